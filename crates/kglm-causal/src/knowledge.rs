@@ -120,13 +120,19 @@ impl<'a> Knowledge<'a> {
     }
 
     pub fn add_to(&mut self, instances: &mut [Instance]) -> Result<()> {
+        self.add_by_ids(instances, &[])
+    }
+
+    /// `ids` are the graph's, for the entities whose nodes are known already.
+    pub(crate) fn add_by_ids(&mut self, instances: &mut [Instance], ids: &[[Option<&str>; 2]]) -> Result<()> {
         if !self.keeps_given {
             instances.iter_mut().for_each(|instance| instance.context.clear());
         }
         if let Some((graph, options)) = &self.graph {
-            let without_context = instances.par_iter_mut().filter(|instance| instance.context.is_empty());
+            let without_context =
+                instances.par_iter_mut().enumerate().filter(|(_, instance)| instance.context.is_empty());
             let counts = without_context
-                .map(|instance| describe(graph, options, instance))
+                .map(|(at, instance)| describe(graph, options, instance, ids.get(at).copied().unwrap_or_default()))
                 .try_reduce(LinkCounts::default, |a, b| Ok(a.plus(b)))?;
             self.counts = self.counts.plus(counts);
         }
@@ -139,10 +145,22 @@ impl<'a> Knowledge<'a> {
     }
 }
 
-fn describe(graph: &Graph, structures: &[ContextOptions], instance: &mut Instance) -> Result<LinkCounts> {
+fn describe(
+    graph: &Graph,
+    structures: &[ContextOptions],
+    instance: &mut Instance,
+    ids: [Option<&str>; 2],
+) -> Result<LinkCounts> {
     let [first, second] = &instance.entities;
     let (first, second) = graph.link_pair(&first.name, &second.name, Some(&instance.text))?;
-    let (first, second) = (Endpoint::from(&first), Endpoint::from(&second));
+    let mut ends = [Endpoint::from(&first), Endpoint::from(&second)];
+    // A bare number is some other database's id, and might be any node's here.
+    for (end, id) in ends.iter_mut().zip(ids).filter_map(|(end, id)| Some((end, id.filter(|id| id.contains(':'))?))) {
+        if let Some(found) = graph.link(id)?.matches.into_iter().find(|found| found.id == id) {
+            end.iri = Some(found.iri);
+        }
+    }
+    let [first, second] = ends;
     let mut sentences = Vec::new();
     for options in structures {
         let text = graph.context(&first, &second, options)?.text;

@@ -5,6 +5,7 @@
 
 mod classifier;
 mod data;
+pub mod discover;
 mod error;
 mod eval;
 mod event;

@@ -43,7 +43,7 @@ pub(crate) fn pick(instances: &[Instance], rows: &[usize]) -> Vec<Instance> {
 }
 
 /// What the rows of one sentence have in common, wherever their marks left spaces.
-fn sentence_key(instance: &Instance) -> String {
+pub(crate) fn sentence_key(instance: &Instance) -> String {
     instance.text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
 }
 

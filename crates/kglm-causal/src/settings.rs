@@ -29,7 +29,10 @@ named_as_stored!(Method, Preset, Tuning, Markers);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Method {
+    /// A lightly tuned prompt, blended with the pair's place in its sentence and with the labelled rows' words.
+    Blend,
     /// The model learns to fill the prompt's gap with a label word.
     Prompt,
     /// The model learns with a new classification head, and no prompt.
@@ -51,6 +54,10 @@ pub enum Preset {
 }
 
 impl Preset {
+    pub fn method(self) -> Method {
+        if self == Self::Paper { Method::Prompt } else { Method::Blend }
+    }
+
     /// How many rows of each class it trains on; none means all.
     pub fn shots(self) -> Option<usize> {
         (self == Self::Paper).then_some(16)
@@ -119,14 +126,14 @@ impl Settings {
         context_options.selection = if paper { Selection::Random { seed } } else { Selection::Ranked };
         Self {
             preset,
-            method: Method::Prompt,
+            method: preset.method(),
             model: None,
             contexts: Contexts::Given,
             context_options,
             template: None,
             label_words: None,
             meaning: None,
-            markers: Markers::Tags,
+            markers: if paper { Markers::Tags } else { Markers::Brackets },
             max_tokens: 256,
             training: Training::default(),
             calibrate: paper.then_some(false),
@@ -137,8 +144,8 @@ impl Settings {
     /// The model that was chosen, or else the method's usual one.
     pub fn model(&self) -> &str {
         self.model.as_deref().unwrap_or(match self.method {
-            // Without training, only a model that was taught to follow instructions answers the question.
-            Method::ZeroShot | Method::InContext => "google/flan-t5-base",
+            // With little or no training, only a model that was taught to follow instructions answers the question.
+            Method::Blend | Method::ZeroShot | Method::InContext => "google/flan-t5-base",
             _ => "FacebookAI/roberta-base",
         })
     }
@@ -151,13 +158,24 @@ impl Settings {
         self.template.clone().unwrap_or(match (family, self.preset) {
             (Family::Encoder, _) => Template::Cloze,
             (_, Preset::Paper) => Template::Generation,
+            // This wording has no word "causal" for a meaning to define.
+            _ if matches!(self.method, Method::Blend | Method::ZeroShot) && self.meaning.is_none() => {
+                Template::CausedBy
+            }
             (_, Preset::Default) => Template::Question,
         })
     }
 
     pub(crate) fn epochs(&self, rows: usize) -> usize {
-        // A few dozen rows need many passes to add up to enough steps; thousands need few.
-        let usual = if self.preset == Preset::Paper { 20 } else { 448usize.div_ceil(rows.max(1)).clamp(2, 20) };
+        let usual = match (self.preset, self.method) {
+            (Preset::Paper, _) => 20,
+            // More passes over a few dozen rows cost the model more of what it knew than they teach it.
+            (_, Method::Blend) => {
+                [(64, 6), (500, 4), (4000, 2)].iter().find(|(most, _)| rows <= *most).map_or(1, |at| at.1)
+            }
+            // A few dozen rows need many passes to add up to enough steps; thousands need few.
+            _ => 448usize.div_ceil(rows.max(1)).clamp(2, 20),
+        };
         self.training.epochs.unwrap_or(usual)
     }
 

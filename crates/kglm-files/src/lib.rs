@@ -3,11 +3,15 @@
 //! Every reader takes `-` for standard input, unpacks gzip and follows a byte-order mark.
 
 mod error;
+mod folder;
 mod read;
+mod spreadsheet;
 mod table;
 mod write;
 
 pub use error::{Error, Problem, Result};
-pub use read::{Lines, MAX_LINE_BYTES, MAX_TEXT_BYTES, extension, open, read_to_string};
+pub use folder::{cache_folder, files_under, folder_size};
+pub use read::{Lines, MAX_LINE_BYTES, MAX_TEXT_BYTES, extension, open, read_to_string, sha256};
+pub use spreadsheet::{delimited, write_table};
 pub use table::{Row, Table};
-pub use write::{AtomicFile, cache_folder, folder_size, write};
+pub use write::{AtomicFile, write};

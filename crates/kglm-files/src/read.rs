@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
+use sha2::{Digest, Sha256};
 
 use crate::{Error, Problem, Result};
 
@@ -45,6 +46,13 @@ pub fn read_to_string(path: impl AsRef<Path>) -> Result<String> {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         Error::new(path, Some(1 + valid.iter().filter(|&&byte| byte == b'\n').count()), Problem::NotUtf8)
     })
+}
+
+/// The SHA-256 of a file's bytes, in hexadecimal.
+pub fn sha256(path: impl AsRef<Path>) -> Result<String> {
+    let mut hasher = Sha256::new();
+    File::open(&path).and_then(|mut file| io::copy(&mut file, &mut hasher)).map_err(|error| Error::io(&path, error))?;
+    Ok(format!("{:x}", hasher.finalize()))
 }
 
 /// The extension in lower case, ignoring `.gz`; empty if there is none.

@@ -1,8 +1,8 @@
 //! Writing that a kill or a full disk can't leave half done.
 
+use std::fs;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use tempfile::NamedTempFile;
 
@@ -63,28 +63,4 @@ pub fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<()> {
     let mut file = AtomicFile::create(&path)?;
     file.write_all(contents.as_ref()).map_err(|error| Error::io(&path, error))?;
     file.commit()
-}
-
-/// The folder that `KGLM_CACHE` names, or else `kglm` in the platform's cache folder. It is made if missing.
-pub fn cache_folder() -> Result<PathBuf> {
-    let folder = match env::var_os("KGLM_CACHE").filter(|folder| !folder.is_empty()) {
-        Some(folder) => PathBuf::from(folder),
-        None => dirs::cache_dir().ok_or_else(|| Error::invalid("KGLM_CACHE", None, "set it to a folder"))?.join("kglm"),
-    };
-    fs::create_dir_all(&folder).map_err(|error| {
-        Error::invalid(&folder, None, format!("can't make the cache folder ({error}); set KGLM_CACHE to another"))
-    })?;
-    Ok(folder)
-}
-
-/// The bytes in a folder's files, at any depth.
-pub fn folder_size(folder: impl AsRef<Path>) -> Result<u64> {
-    let failed = |error| Error::io(&folder, error);
-    let mut bytes = 0;
-    for entry in fs::read_dir(&folder).map_err(failed)? {
-        let entry = entry.map_err(failed)?;
-        let metadata = entry.metadata().map_err(failed)?;
-        bytes += if metadata.is_dir() { folder_size(entry.path())? } else { metadata.len() };
-    }
-    Ok(bytes)
 }

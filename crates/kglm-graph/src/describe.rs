@@ -32,6 +32,14 @@ impl Graph {
         Ok(types.filter_map(|class| self.index.terms().node(class)).collect())
     }
 
+    pub(crate) fn are_joined(&self, a: &NamedNode, b: &NamedNode) -> Result<bool> {
+        Ok(self.id(a).zip(self.id(b)).is_some_and(|(a, b)| !self.index.network().between(a, b).is_empty()))
+    }
+
+    pub fn expect_names<'a>(&self, _: impl Iterator<Item = &'a str>) -> Result<()> {
+        Ok(())
+    }
+
     /// How many triples match. `None` matches anything.
     pub fn count(&self, subject: Option<&Term>, property: Option<&NamedNode>, object: Option<&Term>) -> Result<u64> {
         let find = |term: Option<TermRef<'_>>| term.map_or(Some(None), |term| self.index.terms().find(term).map(Some));

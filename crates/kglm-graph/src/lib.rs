@@ -3,6 +3,7 @@
 
 mod context;
 mod describe;
+mod drawing;
 mod error;
 mod graph;
 mod index;
@@ -15,10 +16,11 @@ mod vocab;
 mod words;
 
 pub use context::{Context, ContextOptions, Endpoint, Selection, Structure, Wording};
+pub use drawing::{Arrow, Drawing, xml_text};
 pub use error::{Error, Result};
 pub use graph::{Graph, OpenOptions, Summary};
 pub use link::{How, Kind, Link, LinkOptions, Match, ValueMatch};
 pub use query::{Limits, Results};
 pub use schema::{Class, Property, PropertyKind, Schema, SchemaLink, Target};
 pub use sources::Sources;
-pub use words::{iri_words, singular};
+pub use words::{iri_words, singular, word_spans};

@@ -34,6 +34,18 @@ pub fn iri_words(iri: &str) -> String {
     if words.is_empty() { name } else { words }
 }
 
+/// The bytes of each run of letters and digits. In scripts written without spaces, each character is a word.
+pub fn word_spans(text: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
+    let is_letter = |c: char| c.is_alphanumeric() || is_combining_mark(c);
+    let stands_alone = |c: char| matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}');
+    let mut characters = text.char_indices().peekable();
+    std::iter::from_fn(move || {
+        let (start, first) = characters.find(|&(_, c)| is_letter(c))?;
+        while characters.next_if(|&(_, c)| is_letter(c) && !stands_alone(c) && !stands_alone(first)).is_some() {}
+        Some(start..characters.peek().map_or(text.len(), |&(end, _)| end))
+    })
+}
+
 /// The singular of a lower-case English noun, by rule.
 pub fn singular(word: &str) -> String {
     if let Some((_, singular)) = IRREGULAR_PLURALS.iter().find(|(plural, _)| *plural == word) {

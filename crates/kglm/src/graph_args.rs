@@ -48,6 +48,11 @@ impl GraphArgs {
         }
     }
 
+    /// Opens other sources, such as those that a model remembers, with these options.
+    pub fn open_sources(&self, sources: &Sources) -> Result<Graph> {
+        open(sources)
+    }
+
     pub fn open_or_demo(&self) -> Result<Graph> {
         if !self.graphs.is_empty() {
             return open(&self.sources());

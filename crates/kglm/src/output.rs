@@ -1,11 +1,11 @@
 //! Results on standard output, and messages on standard error.
 
-use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use anyhow::Result;
 use comfy_table::{ContentArrangement, Table, presets};
+use kglm_files::delimited;
 use serde::Serialize;
 
 /// A table is drawn in pieces of this many rows, so that a long one needs no more memory than a short one.
@@ -75,8 +75,8 @@ impl Output {
         match self.format {
             Format::Table if rows.is_empty() && header.is_none() => Ok(()),
             Format::Table => line(table(&self.columns, &rows)),
-            Format::Csv => print(&delimited(b',', header.into_iter().chain(&rows))?),
-            Format::Tsv => print(&delimited(b'\t', header.into_iter().chain(&rows))?),
+            Format::Csv => print(&delimited(b',', header.into_iter().chain(&rows))),
+            Format::Tsv => print(&delimited(b'\t', header.into_iter().chain(&rows))),
             Format::Json => rows
                 .into_iter()
                 .try_for_each(|row| json(&self.columns.iter().cloned().zip(row).collect::<serde_json::Value>())),
@@ -90,21 +90,6 @@ fn table(columns: &[String], rows: &[Vec<String>]) -> String {
     table.remove_style(comfy_table::TableComponent::HorizontalLines);
     table.remove_style(comfy_table::TableComponent::MiddleIntersections);
     table.set_header(columns).add_rows(rows).trim_fmt()
-}
-
-fn delimited<'a>(separator: u8, rows: impl Iterator<Item = &'a Vec<String>>) -> Result<Vec<u8>> {
-    let mut writer = csv::WriterBuilder::new().delimiter(separator).flexible(true).from_writer(Vec::new());
-    for row in rows {
-        writer.write_record(row.iter().map(|cell| as_text(cell).into_owned()))?;
-    }
-    Ok(writer.into_inner()?)
-}
-
-/// Puts an apostrophe before a cell that a spreadsheet would run as a formula.
-fn as_text(cell: &str) -> Cow<'_, str> {
-    let is_formula = cell.len() > 1 && cell.trim_start().starts_with(['=', '+', '-', '@']);
-    let is_number = cell.parse::<f64>().is_ok_and(f64::is_finite);
-    if is_formula && !is_number { format!("'{cell}").into() } else { cell.into() }
 }
 
 /// Text from a file must not be able to drive the terminal.
@@ -146,13 +131,6 @@ pub fn warn(text: impl Display) {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn formulas_become_text_and_numbers_stay_numbers() {
-        let row = ["=1+1", " @SUM(A1)", "-2+3", "-0.5", "+7", "-", "e1->e2", "a,\"b\""].map(String::from).to_vec();
-        let csv = String::from_utf8(delimited(b',', [&row].into_iter()).unwrap()).unwrap();
-        assert_eq!(csv, "'=1+1,' @SUM(A1),'-2+3,-0.5,+7,-,e1->e2,\"a,\"\"b\"\"\"\n");
-    }
 
     #[test]
     fn escape_sequences_do_not_reach_the_terminal() {

@@ -70,7 +70,8 @@ impl Examples {
             all.add_file(path)?;
             return Ok(all);
         }
-        for file in files_under(path)? {
+        let is_example = |file: &PathBuf| EXTENSIONS.contains(&kglm_files::extension(file).as_str());
+        for file in kglm_files::files_under(path)?.into_iter().filter(is_example) {
             if let Err(error) = all.add_file(&file) {
                 all.warnings.push(format!("left out {error}"));
             }
@@ -129,22 +130,6 @@ pub(crate) fn shared_prefixes<'a>(queries: impl Iterator<Item = &'a str>) -> Pre
     let mut counts: Vec<_> = counts.into_iter().filter(|((name, _), _)| well_known.get(name).is_none()).collect();
     counts.sort_by_key(|(_, count)| *count);
     counts.into_iter().map(|(declaration, _)| declaration).collect()
-}
-
-fn files_under(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut entries = entries.map_err(|error| Error::io(folder, error))?;
-    entries.retain(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
-    entries.sort_by_key(|entry| entry.file_name());
-    let mut files = Vec::new();
-    for entry in entries {
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            files.extend(files_under(&entry.path())?);
-        } else if EXTENSIONS.contains(&kglm_files::extension(entry.path()).as_str()) {
-            files.push(entry.path());
-        }
-    }
-    Ok(files)
 }
 
 /// A query whose question is in the comments before its SELECT: the one marked as such, or else all of them.

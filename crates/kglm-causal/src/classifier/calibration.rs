@@ -7,6 +7,8 @@ use crate::Share;
 /// The slope stays positive, so calibration never changes the order of rows.
 const SLOPES: [f64; 2] = [0.01, 20.0];
 const SHIFTS: [f64; 2] = [-100.0, 100.0];
+/// Weighs about as much as 32 rows.
+const TRUST: f64 = 4.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Calibration {
@@ -23,6 +25,18 @@ impl Calibration {
 
     /// Fits held-out evidence to its labels, of which `share` are causal. Unless it `shifts`, only the slope is fitted.
     pub fn fit(scored: &[(f64, bool)], share: Share, shifts: bool) -> Self {
+        Self::fit_with_prior(scored, share, shifts, 0.0)
+    }
+
+    /// For a model that knew the task before training, so that a few odd rows can't take all trust in it. The
+    /// rows say that the classes meet at `centre`, and the model at 0; each is half believed.
+    pub fn fit_trusting(scored: &[(f64, bool)], share: Share, centre: f64) -> Self {
+        let slope = Self::fit_with_prior(scored, share, true, TRUST).slope;
+        Self { slope, shift: -slope * centre / 2.0 }
+    }
+
+    /// `trust` is the precision of a normal prior on the slope, around 1.
+    fn fit_with_prior(scored: &[(f64, bool)], share: Share, shifts: bool, trust: f64) -> Self {
         // Platt's targets: a few rows, however well separated, are no ground for certainty.
         let [causal, other] = [share.get(), 1.0 - share.get()].map(|share| share * scored.len() as f64);
         let target = |label| if label { (causal + 1.0) / (causal + 2.0) } else { 1.0 / (other + 2.0) };
@@ -33,7 +47,9 @@ impl Calibration {
             let shift = if shifts { root(SHIFTS, |shift| gradient(Self { slope, shift }, |_| 1.0)) } else { 0.0 };
             Self { slope, shift }
         };
-        with_best_shift(root(SLOPES, |slope| gradient(with_best_shift(slope), |evidence| evidence)))
+        with_best_shift(root(SLOPES, |slope| {
+            gradient(with_best_shift(slope), |evidence| evidence) + trust * (slope - 1.0)
+        }))
     }
 }
 

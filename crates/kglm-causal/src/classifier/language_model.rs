@@ -179,6 +179,10 @@ impl LanguageModel {
         scores.into_iter().map(log_odds).collect()
     }
 
+    pub fn prompt(&self, instance: &Instance) -> Result<String> {
+        self.forms.causality.text(instance)
+    }
+
     pub fn warning(&self) -> Option<String> {
         self.cut.lock().expect("counting doesn't panic").warning(CUT)
     }

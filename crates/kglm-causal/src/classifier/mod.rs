@@ -1,20 +1,25 @@
 //! Learning to judge pairs, by any method.
 
+mod blend;
 mod calibration;
 mod language_model;
+mod peers;
 mod store;
 mod tfidf;
+mod voice;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use kglm_graph::Sources;
 use kglm_lm::Device;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::data::require_both_classes;
 use crate::eval::auroc;
 use crate::event::Observer;
-use crate::{Direction, Event, Instance, Method, Result, Settings, Share, sampling};
+use crate::{Direction, Event, Instance, Method, Preset, Result, Settings, Share, sampling};
+use blend::Blend;
 use calibration::Calibration;
 use language_model::LanguageModel;
 use store::{Learned, Record};
@@ -29,6 +34,8 @@ const MOST_ROWS_CALIBRATED_UNASKED: usize = 500;
 pub struct Classifier {
     record: Record,
     scorer: Scorer,
+    /// Where it was loaded from or saved to.
+    folder: Option<PathBuf>,
 }
 
 enum Scorer {
@@ -78,7 +85,9 @@ impl Classifier {
     /// A model as it was published, with no labelled rows at all.
     pub fn zero_shot(settings: &Settings, device: Device, observer: Observer) -> Result<Self> {
         let settings = Settings { method: Method::ZeroShot, ..settings.clone() };
-        Self::from_record(Record::new(&settings, Share::EVEN, Learned::Nothing), None, device, observer)
+        let mut record = Record::new(&settings, Share::EVEN, Learned::Nothing);
+        record.blend = Blend::for_method(&settings, &[]);
+        Self::from_record(record, None, device, observer)
     }
 
     /// Whether [`train_into`](Self::train_into) wrote this folder.
@@ -102,7 +111,7 @@ impl Classifier {
             (Learned::Demonstrations(demonstrations), _) => load(settings.model(), demonstrations)?,
             _ => load(settings.model(), &[])?,
         };
-        Ok(Self { record, scorer })
+        Ok(Self { record, scorer, folder: folder.map(Path::to_owned) })
     }
 
     fn fit(
@@ -113,12 +122,20 @@ impl Classifier {
         observer: Observer,
     ) -> Result<Self> {
         require_both_classes(rows)?;
-        let record = |learned| Record::new(settings, Share::among(rows), learned);
+        let record = |learned| {
+            let mut record = Record::new(settings, Share::among(rows), learned);
+            record.blend = Blend::for_method(settings, rows);
+            record
+        };
         let learned = match settings.method {
-            Method::Prompt | Method::FineTune => {
+            Method::Blend | Method::Prompt | Method::FineTune => {
                 let (model, direction) = LanguageModel::train(settings, rows, folder, device, observer)?;
                 let scorer = Scorer::LanguageModel(Box::new(model));
-                return Ok(Self { record: record(Learned::Weights { direction }), scorer });
+                return Ok(Self {
+                    record: record(Learned::Weights { direction }),
+                    scorer,
+                    folder: folder.map(Path::to_owned),
+                });
             }
             Method::InContext => Learned::Demonstrations(sampling::alternate_classes(rows, settings.seed)),
             Method::ZeroShot => Learned::Nothing,
@@ -139,34 +156,69 @@ impl Classifier {
                 observer(event);
             }
         };
-        let mut scored = Vec::new();
-        let mut score = |classifier: &Self, rows: &[Instance], observer: Observer| -> Result<()> {
-            scored.extend(classifier.evidence(rows, observer)?.into_iter().zip(rows.iter().map(Instance::is_causal)));
-            Ok(())
-        };
-        if settings.method == Method::ZeroShot {
-            observer(Event::Substage("calibrating"));
-            score(&self, rows, observer)?;
-        } else if let Some(folds) = sampling::folds(rows, CALIBRATION_FOLDS, settings.seed) {
-            let mut settings = settings.clone();
-            settings.training.epochs = Some(settings.epochs(rows.len()));
-            for (number, fold) in (1..).zip(folds) {
-                observer(Event::Substage(&format!("calibrating {number}/{CALIBRATION_FOLDS}")));
-                let [training, held_out] = sampling::split(rows, &fold);
-                score(&Self::fit(&settings, &training, None, device, observer)?, &held_out, observer)?;
-            }
-        } else {
+        let Some(held_out) = self.held_out_evidence(rows, device, observer)? else { return Ok(self) };
+        let Record { settings, blend, learned, .. } = &self.record;
+        let (unsettled, evidence): (Vec<_>, Vec<_>) =
+            rows.iter().cloned().zip(held_out).filter(|(row, _)| blend.settled(row).is_none()).unzip();
+        if require_both_classes(&unsettled).is_err() {
             return Ok(self);
         }
-        // A published model's lean towards one word is the same in every fold; a trained one's is not.
-        let shifts = !self.record.learned.knows_share();
-        self.record.calibration = Calibration::fit(&scored, self.record.share, shifts);
+        let scored: Vec<_> = evidence.into_iter().zip(unsettled.iter().map(Instance::is_causal)).collect();
+        let share = Share::among(&unsettled);
+        let calibration = if settings.method == Method::Blend {
+            Calibration::fit_trusting(&scored, share, self.centre(&unsettled, observer)?)
+        } else {
+            // A published model's lean towards one word is the same in every fold; a trained one's is not.
+            Calibration::fit(&scored, share, !learned.knows_share())
+        };
+        let whole = |(row, &(evidence, label))| (calibration.apply(evidence) + blend.held_out_evidence(row), label);
+        let settled = rows.iter().filter_map(|row| Some((blend.settled(row)?, row.is_causal())));
+        let scored: Vec<_> = scored.iter().enumerate().map(whole).chain(settled).collect();
+        self.record.calibration = calibration;
         self.record.held_out = Some(HeldOut { rows: scored.len(), auroc: auroc(&scored) });
         Ok(self)
     }
 
+    /// Each row's evidence from a scorer that didn't learn from it. None if there are too few rows for that.
+    fn held_out_evidence(&self, rows: &[Instance], device: Device, observer: Observer) -> Result<Option<Vec<f64>>> {
+        let mut settings = self.record.settings.clone();
+        if settings.method == Method::ZeroShot {
+            observer(Event::Substage("calibrating"));
+            return self.scorer_evidence(rows, observer).map(Some);
+        }
+        let Some(folds) = sampling::folds(rows, CALIBRATION_FOLDS, settings.seed) else { return Ok(None) };
+        settings.training.epochs = Some(settings.epochs(rows.len()));
+        let mut evidence = vec![0.0; rows.len()];
+        for (number, fold) in (1..).zip(folds) {
+            observer(Event::Substage(&format!("calibrating {number}/{CALIBRATION_FOLDS}")));
+            let [training, held_out] = sampling::split(rows, &fold);
+            let found =
+                Self::fit(&settings, &training, None, device, observer)?.scorer_evidence(&held_out, observer)?;
+            fold.into_iter().zip(found).for_each(|(row, found)| evidence[row] = found);
+        }
+        Ok(Some(evidence))
+    }
+
+    /// Halfway between the two classes' mean evidence.
+    fn centre(&self, rows: &[Instance], observer: Observer) -> Result<f64> {
+        let share = Share::among(rows).get();
+        let weight = |row: &Instance| 0.5 / rows.len() as f64 / if row.is_causal() { share } else { 1.0 - share };
+        Ok(self.scorer_evidence(rows, observer)?.iter().zip(rows).map(|(evidence, row)| evidence * weight(row)).sum())
+    }
+
     pub fn settings(&self) -> &Settings {
         &self.record.settings
+    }
+
+    /// A hash that differs between classifiers that might judge differently.
+    pub(crate) fn fingerprint(&self) -> Result<String> {
+        let mut hasher = Sha256::new_with_prefix(serde_json::json!(self.record).to_string());
+        for file in self.folder.iter().map(kglm_files::files_under).collect::<kglm_files::Result<Vec<_>>>()?.concat() {
+            if kglm_files::extension(&file) == "safetensors" {
+                hasher.update(kglm_files::sha256(file)?);
+            }
+        }
+        Ok(format!("{:x}", hasher.finalize()))
     }
 
     /// The graph that it was trained with; may be empty.
@@ -204,6 +256,17 @@ impl Classifier {
 
     /// See [`crate::share`].
     pub(crate) fn evidence(&self, instances: &[Instance], observer: Observer) -> Result<Vec<f64>> {
+        let Record { blend, calibration, .. } = &self.record;
+        let unsettled = blend.unsettled(instances);
+        observer(Event::Judged(instances.len() - unsettled.len()));
+        let mut scored = self.scorer_evidence(&unsettled, observer)?.into_iter();
+        let evidence =
+            |row| blend.settled(row).or_else(|| Some(calibration.apply(scored.next()?) + blend.evidence(row)));
+        Ok(instances.iter().filter_map(evidence).collect())
+    }
+
+    /// Before calibration.
+    fn scorer_evidence(&self, instances: &[Instance], observer: Observer) -> Result<Vec<f64>> {
         let log_odds = match &self.scorer {
             Scorer::LanguageModel(model) => model.log_odds(instances, observer)?,
             Scorer::TfIdf(model) => {
@@ -211,16 +274,33 @@ impl Classifier {
                 instances.iter().map(|instance| model.log_odds(instance)).collect()
             }
         };
-        let Record { learned, share, calibration, .. } = &self.record;
+        let Record { learned, share, .. } = &self.record;
         let prior = if learned.knows_share() { share.log_odds() } else { 0.0 };
-        Ok(log_odds.into_iter().map(|log_odds| calibration.apply(log_odds - prior)).collect())
+        Ok(log_odds.into_iter().map(|log_odds| log_odds - prior).collect())
     }
 
     /// One for each instance, or none at all if the method has no way to tell.
     pub(crate) fn directions(&self, instances: &[&Instance]) -> Result<Vec<Direction>> {
         match &self.scorer {
-            Scorer::LanguageModel(model) => model.directions(instances),
+            Scorer::LanguageModel(model) if self.learned_direction() || self.settings().preset == Preset::Paper => {
+                model.directions(instances)
+            }
+            Scorer::LanguageModel(model) => {
+                let unstated = instances.iter().copied().filter(|row| voice::stated_direction(row).is_none());
+                let mut asked = model.directions(&unstated.collect::<Vec<_>>())?.into_iter();
+                let direction = |row: &&Instance| voice::stated_direction(row).or_else(|| asked.next());
+                Ok(instances.iter().map(direction).collect::<Option<_>>().unwrap_or_default())
+            }
             Scorer::TfIdf(_) => Ok(Vec::new()),
+        }
+    }
+
+    /// What the language model reads for a pair. None if there is no model, or the pair is judged without it.
+    pub fn prompt(&self, instance: &Instance) -> Result<Option<String>> {
+        match &self.scorer {
+            _ if self.record.blend.settled(instance).is_some() => Ok(None),
+            Scorer::LanguageModel(model) => model.prompt(instance).map(Some),
+            Scorer::TfIdf(_) => Ok(None),
         }
     }
 

@@ -7,10 +7,10 @@ use kglm_files::Error;
 use kglm_graph::Sources;
 use serde::{Deserialize, Serialize};
 
-use super::{Calibration, HeldOut, TfIdf};
-use crate::{Instance, Result, Settings, Share};
+use super::{Blend, Calibration, HeldOut, TfIdf};
+use crate::{Instance, Method, Result, Settings, Share};
 
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Record {
@@ -21,6 +21,8 @@ pub(super) struct Record {
     pub calibration: Calibration,
     pub held_out: Option<HeldOut>,
     pub learned: Learned,
+    #[serde(default)]
+    pub blend: Blend,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,7 +51,7 @@ impl Record {
         let model = fs::canonicalize(model).map_or(model.to_owned(), |folder| folder.to_string_lossy().into_owned());
         let settings = Settings { model: Some(model), ..settings.clone() };
         let (graph, calibration) = (Sources::default(), Calibration::NONE);
-        Self { version: VERSION, settings, graph, share, calibration, held_out: None, learned }
+        Self { version: VERSION, settings, graph, share, calibration, held_out: None, learned, blend: Blend::default() }
     }
 
     pub fn path(folder: &Path) -> PathBuf {
@@ -65,7 +67,11 @@ impl Record {
         if json["version"].as_u64().is_some_and(|version| version > VERSION) {
             return Err(Error::invalid(&path, None, "a newer kglm wrote this; update kglm, or train again").into());
         }
-        let record: Self = serde_json::from_value(json).map_err(|error| damaged(&error))?;
+        let mut record: Self = serde_json::from_value(json).map_err(|error| damaged(&error))?;
+        // The prompt of version 1's zero-shot classifiers is the one that in-context learning has.
+        if record.version == 1 && record.settings.method == Method::ZeroShot {
+            record.settings.method = Method::InContext;
+        }
         let is_sound = |row: &Instance| row.entities.iter().all(|entity| row.text.get(entity.span.clone()).is_some());
         match &record.learned {
             Learned::Demonstrations(rows) if !rows.iter().all(is_sound) => {

@@ -25,7 +25,7 @@ impl Documents {
     pub fn open(path: &Path, labels: Labels) -> Result<Self> {
         let mut documents = Self { unread: VecDeque::new(), waiting: VecDeque::new(), labels };
         if path.is_dir() {
-            documents.list(path).map_err(|error| Error::io(path, error))?;
+            documents.unread = kglm_files::files_under(path)?.into_iter().filter(|file| is_document(file)).collect();
             if documents.unread.is_empty() {
                 return Err(Error::invalid(path, None, "this folder has no XML documents; give a file").into());
             }
@@ -37,19 +37,6 @@ impl Documents {
             }
         }
         Ok(documents)
-    }
-
-    fn list(&mut self, folder: &Path) -> io::Result<()> {
-        let mut entries = folder.read_dir()?.collect::<io::Result<Vec<_>>>()?;
-        entries.sort_by_key(|entry| entry.file_name());
-        for entry in entries {
-            if entry.file_type()?.is_dir() {
-                self.list(&entry.path())?;
-            } else if is_document(&entry.path()) {
-                self.unread.push_back(entry.path());
-            }
-        }
-        Ok(())
     }
 }
 

@@ -12,6 +12,9 @@ use crate::{Error, Instance, Result};
 /// The name of the built-in sentences, which were written and labelled by a language model.
 pub const DEMO: &str = "demo";
 
+/// The column that marks a review sheet, whose rows needn't all be labelled.
+pub(crate) const SHEET_COLUMN: &str = "model_probability";
+
 /// Whether every row must have a label.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Labels {
@@ -67,15 +70,20 @@ impl Iterator for Reader {
     }
 }
 
-/// Reads a whole file that has rows of both classes, and gives its warnings too.
-pub fn read_labelled(path: impl AsRef<Path>) -> Result<(Vec<Instance>, Vec<String>)> {
-    let mut reader = Reader::open(&path, Labels::Required)?;
-    let instances: Vec<_> = reader.by_ref().collect::<Result<_>>()?;
-    if instances.is_empty() {
-        return Err(kglm_files::Error::invalid(path, None, "the file has no rows").into());
+/// Reads whole files that between them have rows of both classes, and gives their warnings too.
+pub fn read_labelled(paths: &[impl AsRef<Path>]) -> Result<(Vec<Instance>, Vec<String>)> {
+    let (mut instances, mut warnings) = (Vec::new(), Vec::new());
+    for path in paths {
+        let mut reader = Reader::open(path, Labels::Required)?;
+        let own: Vec<_> = reader.by_ref().collect::<Result<_>>()?;
+        if own.is_empty() {
+            return Err(kglm_files::Error::invalid(path, None, "the file has no rows with a label").into());
+        }
+        instances.extend(own);
+        warnings.extend(reader.warnings());
     }
     require_both_classes(&instances)?;
-    Ok((instances, reader.warnings()))
+    Ok((instances, warnings))
 }
 
 pub(crate) fn require_both_classes(instances: &[Instance]) -> Result<()> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use kglm_files::{Row, Table};
 
-use super::{Labels, Source, pair, place};
+use super::{Labels, SHEET_COLUMN, Source, pair, place};
 use crate::event::Tally;
 use crate::{Direction, Instance, Result};
 
@@ -56,7 +56,14 @@ impl Rows {
 impl Source for Rows {
     fn read(&mut self) -> Result<Option<Instance>> {
         let path = self.table.path().to_owned();
-        let Some(row) = self.table.next_row()? else { return Ok(None) };
+        let awaited_label = self.label.filter(|_| self.table.column(&[SHEET_COLUMN]).is_some());
+        let row = loop {
+            match self.table.next_row()? {
+                None => return Ok(None),
+                Some(row) if awaited_label.is_some_and(|label| row.get(label).is_empty()) => {}
+                Some(row) => break row,
+            }
+        };
         let names = self.names.map(|column| row.optional(column));
         let pair::Located { mut instance, guessed } =
             pair::locate(row.get(self.sentence), names).map_err(|problem| row.error(problem))?;

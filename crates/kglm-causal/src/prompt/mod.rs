@@ -10,8 +10,18 @@ pub use excerpt::Markers;
 pub use template::Template;
 
 /// Asked of the pair in both orders, so that a model's liking for either word cancels out.
-const DIRECTION: &str = "{text} In this sentence, as between {e1} and {e2}, {e1} is the {mask}.";
-const DIRECTION_WORDS: [&str; 2] = ["cause", "result"];
+const DIRECTION: (&str, [&str; 2]) =
+    ("{text} In this sentence, as between {e1} and {e2}, {e1} is the {mask}.", ["cause", "result"]);
+const DIRECTION_QUESTION: (&str, [&str; 2]) =
+    ("{text} Based on the sentence, is \"{e2}\" caused by \"{e1}\"? {mask}", ["yes", "no"]);
+
+/// The whole sentence with its pair marked, so that it is read back as it is.
+pub(crate) fn marked_text(instance: &Instance) -> String {
+    let tagged = excerpt::excerpt(instance, instance.text.len(), Markers::Tags);
+    ["1", "2"].iter().fold(tagged, |text, n| {
+        text.replace(&format!("<e{n}> "), &format!("<e{n}>")).replace(&format!(" </e{n}>"), &format!("</e{n}>"))
+    })
+}
 
 /// One wording, ready to be filled for one model.
 pub(crate) struct Form {
@@ -56,7 +66,9 @@ impl Form {
 
     /// Asks whether the first-named entity is the cause.
     pub fn direction(model: &Model, settings: &Settings) -> Result<Self> {
-        Self::with_gap(model, settings, DIRECTION, DIRECTION_WORDS.map(String::from))
+        let asks = settings.template(model.family()) == Template::CausedBy;
+        let (template, words) = if asks { DIRECTION_QUESTION } else { DIRECTION };
+        Self::with_gap(model, settings, template, words.map(String::from))
     }
 
     /// The text and its context alone, for a classification head.
@@ -120,6 +132,12 @@ impl Form {
         }
         self.demonstrations = tokens;
         Ok(shown)
+    }
+
+    /// The prompt as text, with a blank for its gap.
+    pub fn text(&self, instance: &Instance) -> Result<String> {
+        let [before, after] = self.fit(instance, false)?.0;
+        Ok(if self.after.is_some() { format!("{before}___{after}") } else { before })
     }
 
     /// `swapped` names the second entity first.

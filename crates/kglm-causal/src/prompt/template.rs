@@ -10,6 +10,7 @@ const SLOTS: [&str; 5] = ["text", "context", "meaning", "e1", "e2"];
 /// The wording of a prompt.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Template {
     /// The paper's equation 7, for masked language models.
     Cloze,
@@ -17,6 +18,8 @@ pub enum Template {
     Generation,
     /// A yes-or-no question, for models that follow instructions.
     Question,
+    /// A plainer question, which such models answer far better untrained.
+    CausedBy,
     /// Text with `{text}` and one `{mask}`, and any of `{context}`, `{meaning}`, `{e1}` and `{e2}`.
     Custom(String),
 }
@@ -30,6 +33,9 @@ impl Template {
                 "{text} {context} {meaning} Question: Does the text describe a causal relation between {e1} and {e2}? \
                  Answer yes or no: {mask}"
             }
+            Self::CausedBy => {
+                "{context} {text} Based on the sentence, is one of \"{e1}\" and \"{e2}\" caused by the other? {mask}"
+            }
             Self::Custom(text) => text,
         }
     }
@@ -39,7 +45,7 @@ impl Template {
         match self {
             Self::Cloze => Some(["causal", "non-causal"]),
             Self::Generation => Some(["true", "false"]),
-            Self::Question => Some(["yes", "no"]),
+            Self::Question | Self::CausedBy => Some(["yes", "no"]),
             Self::Custom(_) => None,
         }
     }
@@ -53,6 +59,7 @@ impl FromStr for Template {
             "cloze" => Self::Cloze,
             "generation" => Self::Generation,
             "question" => Self::Question,
+            "caused-by" => Self::CausedBy,
             _ => Self::Custom(text.to_owned()),
         })
         .and_then(|template| split_at_gap(template.text()).map(drop).and(Ok(template)))
@@ -62,7 +69,7 @@ impl FromStr for Template {
 /// The template before and after its gap.
 pub(super) fn split_at_gap(template: &str) -> Result<[&str; 2]> {
     let invalid = |problem: &str| {
-        let advice = "use cloze, generation, question, or text with {text}, {mask} and any of \
+        let advice = "use cloze, generation, question, caused-by, or text with {text}, {mask} and any of \
                       {context}, {meaning}, {e1} and {e2}";
         Error::Setting(format!("the template {problem}; {advice}"))
     };

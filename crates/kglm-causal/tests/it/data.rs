@@ -5,7 +5,7 @@ use proptest::test_runner::RngSeed;
 fn read(name: &str, contents: &str) -> Result<(Vec<Instance>, Vec<String>)> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), contents).unwrap();
-    read_labelled(folder.path().join(name))
+    read_labelled(&[folder.path().join(name)])
 }
 
 /// The words at each entity's place in the sentence.
@@ -102,7 +102,7 @@ fn a_faulty_row_gets_a_message_with_its_line() {
 
 #[test]
 fn the_demo_is_balanced() {
-    let (rows, _) = read_labelled(DEMO).unwrap();
+    let (rows, _) = read_labelled(&[DEMO]).unwrap();
     assert_eq!((rows.len(), rows.iter().filter(|row| row.direction.is_some()).count()), (32, 16));
 }
 

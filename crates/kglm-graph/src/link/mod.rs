@@ -7,6 +7,7 @@ mod mention;
 mod pair;
 mod rank;
 mod spelling;
+mod text;
 mod typos;
 mod values;
 

@@ -67,7 +67,7 @@ impl Graph {
     }
 }
 
-fn is_toss_up(link: &Link) -> bool {
+pub fn is_toss_up(link: &Link) -> bool {
     let [best, next, ..] = &link.matches[..] else { return false };
     let is_shared_symbol = best.matched != best.label && is_symbol(&best.matched);
     let is_either_of_two_words = best.how == How::Typo && !best.matched.eq_ignore_ascii_case(&next.matched);

@@ -11,14 +11,14 @@ use crate::output::{self, Output};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Sentences with a pair and a label each, or "demo" for a few built-in, model-labelled ones
-    #[arg(long, value_name = "FILE")]
-    data: PathBuf,
+    /// Sentences with a pair and a label each, or "demo" for a few built-in, model-labelled ones; may be repeated
+    #[arg(long, value_name = "FILE", required = true)]
+    data: Vec<PathBuf>,
     /// Score on these rows, instead of on folds of the data
     #[arg(long, value_name = "FILE")]
     test: Option<PathBuf>,
-    /// The methods to compare, with commas between: prompt, fine-tune, in-context, zero-shot, tf-idf
-    #[arg(long, value_delimiter = ',', default_value = "prompt")]
+    /// The methods to compare, with commas between: blend, prompt, fine-tune, in-context, zero-shot, tf-idf [default: blend]
+    #[arg(long, value_delimiter = ',')]
     method: Vec<Method>,
     /// The contexts to compare, with commas between: none, given, neighbors, common-neighbors, metapaths, or several
     /// joined by + [default: none, and common-neighbors if there is a graph]
@@ -46,12 +46,12 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> Result<()> {
     let data = super::read_labelled(&args.data)?;
-    let test = args.test.as_deref().map(super::read_labelled).transpose()?;
+    let test = args.test.map(|test| super::read_labelled(&[test])).transpose()?;
     let graph = args.graph.open()?;
     let structures = if args.structure.is_empty() { usual_structures(graph.is_some(), &data) } else { args.structure };
     let shared = args.prompt.apply(args.training.settings(globals.seed));
     let mut candidates = Vec::new();
-    for &method in &args.method {
+    for method in if args.method.is_empty() { vec![shared.method] } else { args.method } {
         candidates.extend(structures.iter().cloned().map(|contexts| Settings { method, contexts, ..shared.clone() }));
     }
     let evaluation = Evaluation {

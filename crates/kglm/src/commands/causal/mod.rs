@@ -1,6 +1,8 @@
 //! `kglm causal`
 
+mod discover;
 mod eval;
+pub mod judge;
 mod options;
 mod predict;
 mod reporter;
@@ -21,6 +23,9 @@ pub enum Command {
     /// Measure methods and graph contexts on labelled sentences
     #[command(after_help = "Example:\n  kglm causal eval --data demo --graph demo --method tf-idf --folds 4 -o scores")]
     Eval(eval::Args),
+    /// Draw a causal graph from documents, with the evidence for each edge
+    #[command(after_help = "Example:\n  kglm causal discover demo --graph demo -o causes.html")]
+    Discover(discover::Args),
 }
 
 impl Command {
@@ -29,13 +34,14 @@ impl Command {
             Self::Train(args) => train::run(args, globals),
             Self::Predict(args) => predict::run(args, globals),
             Self::Eval(args) => eval::run(args, globals),
+            Self::Discover(args) => discover::run(args, globals),
         }?;
         Ok(Outcome::Done)
     }
 }
 
-fn read_labelled(path: &std::path::Path) -> anyhow::Result<Vec<kglm_causal::Instance>> {
-    let (instances, warnings) = kglm_causal::read_labelled(path)?;
+fn read_labelled(paths: &[std::path::PathBuf]) -> anyhow::Result<Vec<kglm_causal::Instance>> {
+    let (instances, warnings) = kglm_causal::read_labelled(paths)?;
     warnings.iter().for_each(crate::output::warn);
     Ok(instances)
 }

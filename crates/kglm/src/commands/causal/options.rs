@@ -13,13 +13,13 @@ pub struct PromptArgs {
     /// What "causal" means in your data, such as "one drug changes the other's effect"
     #[arg(long, value_name = "PHRASE")]
     meaning: Option<String>,
-    /// cloze, generation, question, or your own text with {text}, {mask} and any of {context}, {meaning}, {e1}, {e2}
+    /// cloze, generation, question, caused-by, or your own text with {text}, {mask} and any of {context}, {meaning}, {e1}, {e2}
     #[arg(long, hide_short_help = true)]
     template: Option<Template>,
     /// The words that fill {mask} for a causal pair and for another
     #[arg(long, value_name = "CAUSAL,OTHER", value_parser = two_words, hide_short_help = true)]
     label_words: Option<[String; 2]>,
-    /// How the pair is marked in the text: tags, brackets or none [default: tags]
+    /// How the pair is marked in the text: tags, brackets or none [default: brackets; tags in the paper's preset]
     #[arg(long, hide_short_help = true)]
     markers: Option<Markers>,
     /// The longest prompt; past it the context is cut, then the text farthest from the pair [default: 256]
@@ -75,7 +75,7 @@ impl PromptArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Training")]
 pub struct TrainingArgs {
-    /// A hub id or a folder [default: FacebookAI/roberta-base; google/flan-t5-base for zero-shot and in-context]
+    /// A hub id or a folder [default: google/flan-t5-base; FacebookAI/roberta-base for prompt and fine-tune]
     #[arg(long)]
     model: Option<String>,
     /// Train on this many random rows of each class [default: all; 16 in the paper's preset]
@@ -84,7 +84,7 @@ pub struct TrainingArgs {
     /// default, or paper for the settings of "Knowledge Graph Structure as Prompt"
     #[arg(long, default_value = "default", hide_short_help = true)]
     preset: Preset,
-    /// Passes over the rows [default: 14 for 32 rows, down to 2 for hundreds]
+    /// Passes over the rows [default: 6 for 32 rows, down to 1 for thousands]
     #[arg(long, value_name = "N")]
     epochs: Option<NonZeroUsize>,
     #[command(flatten)]

@@ -1,15 +1,13 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
-use kglm_causal::{
-    Classifier, Contexts, Knowledge, Labels, Prediction, Preset, Reader, Settings, Shard, Share, estimate_share,
-};
+use anyhow::Result;
+use kglm_causal::{Contexts, Knowledge, Labels, Prediction, Reader, Shard, Share, estimate_share};
 use serde_json::{Map, Value, json};
 
-use super::options::PromptArgs;
+use super::judge::{Judge, JudgeArgs};
 use super::reporter::reporter;
 use crate::Globals;
-use crate::graph_args::{self, GraphArgs};
+use crate::graph_args::GraphArgs;
 use crate::output::{self, Output};
 
 const COLUMNS: [&str; 6] = ["e1", "e2", "causal", "probability", "direction", "context"];
@@ -19,22 +17,16 @@ pub struct Args {
     /// Sentences with a pair each; - is standard input
     #[arg(long, value_name = "FILE")]
     data: PathBuf,
-    /// A folder that `causal train` wrote. Any other model is asked zero-shot [default: google/flan-t5-base]
-    #[arg(long)]
-    model: Option<String>,
     /// How much of your data is causal, such as 10%, or "estimate" [default: as much as in training]
     #[arg(long, value_parser = share)]
     share: Option<ShareArg>,
     /// Judge only every nth row, from the ith, as one of a cluster's n jobs
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// The context: neighbors, common-neighbors, metapaths, several joined by +, or none [default: as in training]
-    #[arg(long)]
-    structure: Option<Contexts>,
     #[command(flatten)]
     graph: GraphArgs,
     #[command(flatten)]
-    prompt: PromptArgs,
+    judge: JudgeArgs,
 }
 
 #[derive(Clone, Copy)]
@@ -49,18 +41,12 @@ fn share(text: &str) -> kglm_causal::Result<ShareArg> {
 
 pub fn run(args: Args, globals: &Globals) -> Result<()> {
     let mut reader = Reader::open(&args.data, Labels::Ignored)?;
-    let given_graph = args.graph.sources();
-    let usual = args.structure.clone().unwrap_or(Contexts::usual(!given_graph.is_empty()));
-    let classifier = classifier(args.model, args.prompt, usual, globals)?;
-
-    let mut settings = classifier.settings().clone();
-    settings.contexts = args.structure.unwrap_or(settings.contexts);
-    let sources = if given_graph.is_empty() { classifier.graph() } else { &given_graph };
+    let Judge { classifier, settings, sources } = args.judge.load(&args.graph, globals)?;
     let uses_graph = matches!(settings.contexts, Contexts::Graph(_));
-    if !uses_graph && !given_graph.is_empty() {
+    if !uses_graph && !args.graph.sources().is_empty() {
         output::warn("the graph is not used, since no structure is; --structure chooses one");
     }
-    let graph = (uses_graph && !sources.is_empty()).then(|| graph_args::open(sources)).transpose()?;
+    let graph = (uses_graph && !sources.is_empty()).then(|| args.graph.open_sources(&sources)).transpose()?;
     let knowledge = || Knowledge::new(graph.as_ref(), &settings);
 
     let share = match args.share {
@@ -104,24 +90,6 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
     reader.warnings().iter().chain(&classifier.warnings()).for_each(output::warn);
     knowledge.counts().inspect(|counts| output::note(counts));
     Ok(())
-}
-
-fn classifier(model: Option<String>, prompt: PromptArgs, contexts: Contexts, globals: &Globals) -> Result<Classifier> {
-    let observer = &mut reporter("Loading");
-    if let Some(folder) = model.as_deref().map(Path::new).filter(|folder| Classifier::is_saved_in(folder)) {
-        ensure!(
-            prompt == PromptArgs::default(),
-            "a trained classifier keeps its prompt; give prompt options to `causal train`"
-        );
-        return Ok(Classifier::load(folder, globals.device, observer)?);
-    }
-    let settings = Settings { model, contexts, ..prompt.apply(Settings::new(Preset::Default, globals.seed)) };
-    let classifier = Classifier::zero_shot(&settings, globals.device, observer)?;
-    let model = classifier.settings().model();
-    output::warn(format!(
-        "no trained classifier was given, so {model} judges zero-shot; `causal train` makes a better one"
-    ));
-    Ok(classifier)
 }
 
 /// The results' names, then the input's. An input column with a name that is taken gets `input_` before it.

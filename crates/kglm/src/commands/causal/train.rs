@@ -12,15 +12,15 @@ use crate::output::{self, Output};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Sentences with a pair and a label each, or "demo" for a few built-in, model-labelled ones
-    #[arg(long, value_name = "FILE")]
-    data: PathBuf,
+    /// Sentences with a pair and a label each, or "demo" for a few built-in, model-labelled ones; may be repeated
+    #[arg(long, value_name = "FILE", required = true)]
+    data: Vec<PathBuf>,
     /// The folder to write the classifier to
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// prompt, fine-tune, in-context, zero-shot or tf-idf
-    #[arg(long, default_value = "prompt")]
-    method: Method,
+    /// blend, prompt, fine-tune, in-context, zero-shot or tf-idf [default: blend]
+    #[arg(long)]
+    method: Option<Method>,
     /// The context: neighbors, common-neighbors, metapaths, several joined by +, or none [default: common-neighbors]
     #[arg(long)]
     structure: Option<Contexts>,
@@ -42,8 +42,8 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
     }
     let graph = args.graph.open()?;
     let contexts = args.structure.unwrap_or(Contexts::usual(graph.is_some()));
-    let settings =
-        Settings { method: args.method, contexts, ..args.prompt.apply(args.training.settings(globals.seed)) };
+    let settings = args.prompt.apply(args.training.settings(globals.seed));
+    let settings = Settings { method: args.method.unwrap_or(settings.method), contexts, ..settings };
     let mut knowledge = Knowledge::new(graph.as_ref(), &settings)?;
     knowledge.add_to(&mut rows)?;
     knowledge.counts().inspect(|counts| output::note(counts));

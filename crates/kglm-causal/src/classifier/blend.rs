@@ -1,0 +1,137 @@
+//! What the default method adds to a language model's evidence: the pair's place in its sentence, and the words that
+//! tell the labelled rows apart. A few dozen rows teach a tuned model neither.
+
+use serde::{Deserialize, Serialize};
+
+use super::peers::are_peers;
+use super::{Calibration, TfIdf};
+use crate::eval::auroc;
+use crate::{Instance, Method, Preset, Settings, Share, sampling};
+
+/// Imaginary causal and non-causal peers, which are all there is to go on where the rows have none.
+const PRIOR_PEERS: [f64; 2] = [0.2, 2.0];
+/// Peers are set aside only if they are this much evidence against.
+const TELLING: f64 = -1.0;
+const WORD_FOLDS: usize = 5;
+/// Words count only if their held-out AUROC is this many standard errors above chance.
+const SIGNIFICANCE: f64 = 2.5;
+/// The model has read the same words, and held-out rows often come from the same documents.
+const WORD_DISCOUNT: f64 = 0.5;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Blend {
+    /// The evidence of being peers, and of not being.
+    peers: Option<[f64; 2]>,
+    words: Option<Words>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Words {
+    model: TfIdf,
+    share: Share,
+    calibration: Calibration,
+    /// Each row's evidence when it was left out, until the classifier has scored itself.
+    #[serde(skip)]
+    held_out: Vec<f64>,
+}
+
+impl Blend {
+    pub fn for_method(settings: &Settings, rows: &[Instance]) -> Self {
+        match (settings.method, settings.preset) {
+            (Method::Blend, _) => Self::fit(rows, settings.seed),
+            (Method::ZeroShot, Preset::Default) => Self::of_peers(rows),
+            _ => Self::default(),
+        }
+    }
+
+    /// Only the pair's place, from any number of rows.
+    fn of_peers(rows: &[Instance]) -> Self {
+        let [causal, other] = [(true, PRIOR_PEERS[0]), (false, PRIOR_PEERS[1])].map(|(label, prior)| {
+            let class = rows.iter().filter(|row| row.is_causal() == label);
+            let (all, peers) = (class.clone().count() as f64 + 1.0, class.filter(|row| are_peers(row)).count() as f64);
+            [(peers + prior) / all, (all - peers) / all]
+        });
+        let evidence = [0, 1].map(|side| (causal[side] / other[side]).ln());
+        Self { peers: (evidence[0] < TELLING).then_some(evidence), words: None }
+    }
+
+    fn fit(rows: &[Instance], seed: u64) -> Self {
+        let blend = Self::of_peers(rows);
+        Self { words: Words::fit(&blend.unsettled(rows), seed), ..blend }
+    }
+
+    /// The evidence for a pair that no model need read.
+    pub fn settled(&self, instance: &Instance) -> Option<f64> {
+        self.peers.filter(|_| are_peers(instance)).map(|[evidence, _]| evidence)
+    }
+
+    pub fn unsettled(&self, rows: &[Instance]) -> Vec<Instance> {
+        rows.iter().filter(|row| self.settled(row).is_none()).cloned().collect()
+    }
+
+    /// What is added to the model's evidence for any other pair.
+    pub fn evidence(&self, instance: &Instance) -> f64 {
+        let words = |words: &Words| words.weigh(words.model.log_odds(instance) - words.share.log_odds());
+        self.not_peers() + self.words.as_ref().map_or(0.0, words)
+    }
+
+    /// The same for one of the [unsettled](Self::unsettled) training rows, as if it had been left out.
+    pub fn held_out_evidence(&self, row: usize) -> f64 {
+        self.not_peers() + self.words.as_ref().map_or(0.0, |words| words.weigh(words.held_out[row]))
+    }
+
+    fn not_peers(&self) -> f64 {
+        self.peers.map_or(0.0, |[_, evidence]| evidence)
+    }
+}
+
+impl Words {
+    fn fit(rows: &[Instance], seed: u64) -> Option<Self> {
+        let mut held_out = vec![0.0; rows.len()];
+        for fold in sampling::folds(rows, WORD_FOLDS, seed)? {
+            let [training, _] = sampling::split(rows, &fold);
+            let (model, prior) = (TfIdf::fit(&training), Share::among(&training).log_odds());
+            fold.into_iter().for_each(|row| held_out[row] = model.log_odds(&rows[row]) - prior);
+        }
+        let scored: Vec<_> = held_out.iter().copied().zip(rows.iter().map(Instance::is_causal)).collect();
+        let (share, count) = (Share::among(rows), rows.len() as f64);
+        // The standard error of the Mann-Whitney statistic under chance.
+        let error = ((count + 1.0) / (12.0 * count * count * share.get() * (1.0 - share.get()))).sqrt();
+        (auroc(&scored) > 0.5 + SIGNIFICANCE * error).then(|| Self {
+            model: TfIdf::fit(rows),
+            share,
+            calibration: Calibration::fit(&scored, share, false),
+            held_out,
+        })
+    }
+
+    fn weigh(&self, evidence: f64) -> f64 {
+        WORD_DISCOUNT * self.calibration.apply(evidence)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn row(between: &str, number: usize, label: bool) -> Instance {
+        let sentence = format!("<e1>a</e1> {between} <e2>b</e2> number{number}");
+        Instance { label: Some(label), ..Instance::new(&sentence, [None; 2]).unwrap() }
+    }
+
+    #[test]
+    fn peers_are_set_aside_unless_the_rows_say_otherwise() {
+        let listed = row("or", 0, false);
+        assert!(Blend::of_peers(&[]).settled(&listed).unwrap() < -2.0);
+        let rows: Vec<_> =
+            (0..20).map(|n| if n % 2 == 0 { row("or", n, true) } else { row("near", n, false) }).collect();
+        assert_eq!(Blend::of_peers(&rows).settled(&listed), None);
+    }
+
+    #[test]
+    fn words_count_only_where_they_tell_held_out_rows_apart() {
+        let rows = |period| (0..32).map(|n| row(["hits", "near"][n % 2], n, n / period % 2 == 0)).collect::<Vec<_>>();
+        assert!(Blend::fit(&rows(1), 0).evidence(&row("hits", 99, true)) > 1.0);
+        assert_eq!(Blend::fit(&rows(2), 0).evidence(&row("hits", 99, true)), 0.0);
+    }
+}

@@ -1,0 +1,83 @@
+//! Finds the entities that running text mentions. Nobody has marked them, so only what is plain counts.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::spelling::{is_everyday_word, is_function_word, is_symbol};
+use super::{How, Kind, LinkOptions, Match};
+use crate::words::word_spans;
+use crate::{Graph, Result};
+
+const MAX_WORDS: usize = 7;
+/// Symbols of letters alone, up to these lengths, have more meanings outside the graph than in it: CI, OS, PSA.
+const MAX_DOUBTFUL_LABEL: usize = 2;
+const MAX_DOUBTFUL_ALIAS: usize = 3;
+
+impl Graph {
+    /// The entities that a sentence names, in order, each with its bytes. Where names overlap, the longest wins.
+    pub fn find_mentions(&self, sentence: &str) -> Result<Vec<(Range<usize>, Match)>> {
+        let words: Vec<_> = word_spans(sentence).collect();
+        let spans = (0..words.len()).flat_map(|at| words[at..].iter().take(MAX_WORDS).map(move |last| (at, last.end)));
+        let mut spans: Vec<_> =
+            spans.map(|(first, end)| words[first].start..end).filter(|span| could_name(sentence, span)).collect();
+        spans.sort_by_key(|span| (Reverse(span.len()), span.start));
+        self.expect_names(spans.iter().map(|span| &sentence[span.clone()]))?;
+
+        let options = LinkOptions { context: Some(sentence), loose: false, ..LinkOptions::default() };
+        let mut found: Vec<(Range<usize>, Match)> = Vec::new();
+        for span in spans {
+            if found.iter().all(|(other, _)| other.end <= span.start || span.end <= other.start) {
+                let link = self.link_with(&sentence[span.clone()], &options)?;
+                let is_toss_up = super::pair::is_toss_up(&link);
+                let best = link.matches.into_iter().find(|found| is_plain(found, &link.name, span.start == 0));
+                found.extend(best.filter(|_| !is_toss_up).map(|best| (span, best)));
+            }
+        }
+        let mut kept = Vec::new();
+        for (span, own) in &found {
+            let mut is_believed = !is_doubtful(own) || (own.label != own.matched && sentence.contains(&own.label));
+            for (_, other) in found.iter().filter(|(_, other)| !is_doubtful(other)) {
+                is_believed = is_believed || self.are_joined(&own.iri, &other.iri)? && is_rare(other);
+            }
+            kept.extend(is_believed.then(|| (span.clone(), own.clone())));
+        }
+        kept.sort_by_key(|(span, _)| span.start);
+        Ok(kept)
+    }
+}
+
+fn could_name(sentence: &str, span: &Range<usize>) -> bool {
+    let text = &sentence[span.clone()];
+    let ends = [text.split(' ').next(), text.rsplit(' ').next()];
+    // The "MCF" of "MCF-7" and the "Bcl" of "Bcl-XL" are no names.
+    let is_code_part =
+        |part: &str| part.len() <= 3 && !part.chars().all(char::is_lowercase) || part.starts_with(char::is_numeric);
+    let next =
+        sentence[span.end..].strip_prefix('-').and_then(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
+    text.len() > 1
+        && text.contains(char::is_alphabetic)
+        && !text.contains([';', ':', '(', ')'])
+        && !text.contains(", ")
+        && !next.is_some_and(is_code_part)
+        && !sentence[..span.start].ends_with("non-")
+        && !ends.into_iter().flatten().any(|word| word.len() > 1 && is_function_word(word))
+        && (is_symbol(text) || !is_everyday_word(&text.to_lowercase()) || text.len() > 3)
+}
+
+fn is_plain(found: &Match, text: &str, begins_sentence: bool) -> bool {
+    let rest = text.chars().skip(usize::from(begins_sentence));
+    let is_word = rest.into_iter().all(|c| c.is_lowercase() || c == ' ');
+    let splits_symbol = is_symbol(&found.matched) && text.contains(' ') && !text.contains(char::is_uppercase);
+    found.kind == Kind::Entity && found.how != How::Id && !splits_symbol && !(is_word && is_symbol(&found.matched))
+}
+
+fn is_doubtful(found: &Match) -> bool {
+    let most = if found.matched == found.label { MAX_DOUBTFUL_LABEL } else { MAX_DOUBTFUL_ALIAS };
+    is_symbol(&found.matched) && found.matched.len() <= most && found.matched.chars().all(char::is_alphabetic)
+}
+
+/// An edge to a tissue that expresses half of all genes vouches for none of them.
+fn is_rare(found: &Match) -> bool {
+    const MAX_DEGREE: u64 = 2000;
+    found.degree <= MAX_DEGREE
+}
