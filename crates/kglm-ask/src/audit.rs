@@ -86,7 +86,8 @@ fn audit_query(query: &Query, graph: Option<&Graph>, limits: Option<&Limits>) ->
     }
     let Some(graph) = graph else { return found };
     found.extend(unknown_terms(query, graph));
-    match limits.map(|limits| (!query.calls_service()).then(|| returns_rows(query, graph, limits))) {
+    match limits.map(|limits| (graph.is_remote() || !query.calls_service()).then(|| returns_rows(query, graph, limits)))
+    {
         None | Some(Some(Ok(true))) => {}
         Some(None) => found.push((Fault::NotRun, "it calls another endpoint".into(), "try it on your endpoint".into())),
         Some(Some(Ok(false))) => {

@@ -222,6 +222,8 @@ fn readings(asker: &Asker, results: &Results) -> Vec<BTreeSet<String>> {
     if let Results::Boolean(answer) = results {
         return vec![BTreeSet::from([answer.to_string()])];
     }
+    // A failure here shows again when a name is asked for.
+    let _ = asker.graph().expect_nodes(results.nodes());
     let column = || results.rows().iter().filter_map(|row| row.first()?.as_ref());
     vec![
         column().map(|term| normal(value(term))).collect(),

@@ -28,4 +28,4 @@ pub use error::{Error, Result};
 pub use eval::{Case, Expected, Grade, Graded, Run, Tally};
 pub use examples::{Example, Examples, ExamplesError};
 pub use meaning::DEFAULT_EMBEDDER;
-pub use sources::SourceName;
+pub use sources::{SourceName, served_query};

@@ -10,6 +10,7 @@ use crate::answer::{Considered, Linked, value};
 use crate::mentions::Mentions;
 use crate::search::cost;
 use crate::sources::{Candidate, SourceName, flaw};
+use crate::vocabulary::Vocabulary;
 use crate::{Result, describe};
 
 /// Queries run for one question.
@@ -66,15 +67,10 @@ pub(crate) struct Ranking<'a> {
 }
 
 impl<'a> Ranking<'a> {
-    pub fn new(
-        graph: &'a Graph,
-        prefixes: &Prefixes,
-        limits: Limits,
-        candidates: Vec<Candidate>,
-        mentions: &Mentions,
-    ) -> Result<Self> {
+    pub fn new(graph: &'a Graph, limits: Limits, candidates: Vec<Candidate>, mentions: &Mentions) -> Result<Self> {
+        let prefixes = &mentions.vocabulary.prefixes;
         let trial = |candidate: Candidate| {
-            let (query, fault) = check(graph, prefixes, &candidate)
+            let (query, fault) = check(graph, mentions.vocabulary, &candidate)
                 .map_or_else(|fault| (None, Some(fault)), |query| (Some(query), None));
             Trial { candidate, query, results: None, fault, timed_out: false }
         };
@@ -175,11 +171,16 @@ impl<'a> Ranking<'a> {
     }
 }
 
-/// A query has to parse, only read, stay within the graph, and, unless the user wrote it, use the schema's terms.
-fn check(graph: &Graph, prefixes: &Prefixes, candidate: &Candidate) -> std::result::Result<Query, String> {
-    let query = Query::parse_with(&candidate.sparql, prefixes).map_err(|error| error.to_string())?;
-    if query.calls_service() {
-        return Err("calls another service".to_owned());
+/// A query has to parse, only read, call no endpoint that the user didn't name, and, unless the user wrote it, use
+/// the schema's terms.
+pub(crate) fn check(
+    graph: &Graph,
+    vocabulary: &Vocabulary,
+    candidate: &Candidate,
+) -> std::result::Result<Query, String> {
+    let query = Query::parse_with(&candidate.sparql, &vocabulary.prefixes).map_err(|error| error.to_string())?;
+    if !vocabulary.allows_services(&query) {
+        return Err("calls a service that neither the examples nor --service name".to_owned());
     }
     if candidate.source == SourceName::Model
         && let Some(flaw) = flaw(&query)
@@ -187,7 +188,7 @@ fn check(graph: &Graph, prefixes: &Prefixes, candidate: &Candidate) -> std::resu
         return Err(flaw.to_owned());
     }
     let schema = graph.schema();
-    for triple in query.triples().iter().filter(|_| candidate.source != SourceName::Example) {
+    for triple in query.triples().iter().filter(|triple| !triple.remote && candidate.source != SourceName::Example) {
         let class = triple.class().filter(|class| schema.class(class).is_none());
         let property = triple
             .properties()
@@ -209,7 +210,8 @@ fn run(graph: &Graph, prefixes: &Prefixes, limits: &Limits, trial: &mut Trial) -
     let Some(query) = probe.as_ref().or(trial.query.as_ref()) else { return Ok(()) };
     let mut results = match graph.query(query.algebra(), limits) {
         Ok(results) => results,
-        Err(error @ kglm_graph::Error::File(_)) => return Err(error.into()),
+        // If the server is down, the next reading must not win by default.
+        Err(error) if !error.is_of_query() => return Err(error.into()),
         Err(error) => {
             trial.timed_out = matches!(error, kglm_graph::Error::TimedOut(_) | kglm_graph::Error::SortTooLarge(_));
             trial.fault = Some(error.to_string());

@@ -139,6 +139,10 @@ impl<'a> Knowledge<'a> {
         Ok(())
     }
 
+    pub(crate) fn is_remote(&self) -> bool {
+        self.graph.as_ref().is_some_and(|(graph, _)| graph.is_remote())
+    }
+
     /// The counts so far, if any pair was looked up.
     pub fn counts(&self) -> Option<LinkCounts> {
         (self.counts.pairs > 0).then_some(self.counts)

@@ -62,9 +62,9 @@ impl Classifier {
         // A row that can't be read stops every shard, since the rows after it might be numbered wrongly.
         let mut own =
             numbered.filter(move |row| row.as_ref().map_or(true, |(row, _)| (row - 1) % shard.count == shard.index));
+        let size = if knowledge.is_remote() { 1 } else { self.rows_at_once().unwrap_or(ROWS_PER_BATCH) };
         let mut next_batch = move || {
-            let (rows, mut instances): (Vec<usize>, Vec<_>) =
-                own.by_ref().take(ROWS_PER_BATCH).collect::<Result<_>>()?;
+            let (rows, mut instances): (Vec<usize>, Vec<_>) = own.by_ref().take(size).collect::<Result<_>>()?;
             if rows.is_empty() {
                 return Ok(None);
             }

@@ -9,8 +9,21 @@ pub enum Error {
     File(#[from] kglm_files::Error),
     #[error("no graph was given: name an RDF file or an edge table")]
     NoGraph,
-    #[error("{0} is a URL, and only local files can be read: download the graph, then name the file")]
-    Remote(String),
+    #[error(transparent)]
+    Server(#[from] kglm_http::Error),
+    /// Something that a graph on a server can't do.
+    #[error("{0}")]
+    Remote(&'static str),
+    #[error("this needs more requests to the endpoint than are allowed for it")]
+    OutOfRequests,
+    #[error("the work was cancelled")]
+    Cancelled,
+    #[error("the graph has no class {0}; those with names are: {1}")]
+    UnknownClass(String, String),
+    #[error("{0} is no graph that can be fetched; there is hetionet")]
+    UnknownDataset(String),
+    #[error("{0} hasn't been downloaded; run `kglm fetch {0}`")]
+    NotFetched(&'static str),
     #[error("the graph is too large: an index holds at most 2 billion {0}")]
     GraphTooLarge(&'static str),
     #[error("the index could not be built: {0}")]
@@ -27,4 +40,11 @@ pub enum Error {
     UnknownStructure(String),
     #[error("a metapath has 2 to 4 hops, not {0}")]
     Hops(usize),
+}
+
+impl Error {
+    /// Whether one query is at fault, so that another may still run.
+    pub fn is_of_query(&self) -> bool {
+        matches!(self, Self::TimedOut(_) | Self::SortTooLarge(_) | Self::Service(_) | Self::Query(_))
+    }
 }

@@ -1,13 +1,17 @@
 use crate::index::cache::{self, Opened};
 use crate::index::{self, Index};
-use crate::{Result, Schema, Sources, load, schema};
+use crate::remote::{self, Remote};
+use crate::{Limits, Result, Schema, Sources, load, schema};
 use serde::Serialize;
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 /// A knowledge graph, ready to be queried and searched.
 pub struct Graph {
+    /// For a graph on a server, only its description and any names that were copied.
     pub(crate) index: Index,
+    pub(crate) remote: Option<Remote>,
     path: Option<PathBuf>,
     built: bool,
     warnings: Vec<String>,
@@ -22,6 +26,26 @@ pub struct OpenOptions<'a> {
     pub rebuild: bool,
     /// Told of each stage, when an index has to be built.
     pub progress: Option<&'a dyn Fn(&str)>,
+    /// For each request that kglm itself makes of a server.
+    pub time_limit: Option<Duration>,
+    /// An endpoint will only be sent queries, so its schema is not read.
+    pub queries_only: bool,
+    /// Copies from an endpoint the names of these classes' instances; with none listed, of every class that isn't huge.
+    pub copy_names: Option<&'a [String]>,
+}
+
+impl OpenOptions<'_> {
+    pub(crate) fn cache_folder(&self) -> kglm_files::Result<PathBuf> {
+        self.cache.clone().map_or_else(kglm_files::cache_folder, Ok)
+    }
+
+    pub(crate) fn time_limit(&self) -> Duration {
+        self.time_limit.unwrap_or(Limits::default().time)
+    }
+
+    pub(crate) fn tell(&self, stage: &str) {
+        self.progress.inspect(|progress| progress(stage));
+    }
 }
 
 /// The size of a graph, and where its index is.
@@ -43,7 +67,11 @@ impl Graph {
     }
 
     pub fn open_with(sources: &Sources, options: &OpenOptions<'_>) -> Result<Self> {
-        cache::open(sources, options).map(Self::new)
+        let sources = sources.with_datasets(options)?;
+        match remote::open(&sources, options)? {
+            Some((remote, opened)) => Ok(Self::new(opened, Some(remote))),
+            None => Ok(Self::new(cache::open(&sources, options)?, None)),
+        }
     }
 
     /// A small built-in graph of drugs, genes and diseases.
@@ -53,12 +81,12 @@ impl Graph {
 
     /// A graph that is held in memory only.
     pub fn from_turtle(text: &str) -> Result<Self> {
-        index::build(load::read_turtle(text)?, String::new()).map(Opened::in_memory).map(Self::new)
+        Ok(Self::new(Opened::in_memory(index::build(load::read_turtle(text)?, String::new())?), None))
     }
 
-    fn new(Opened { index, path, built, mut warnings }: Opened) -> Self {
+    pub(crate) fn new(Opened { index, path, built, mut warnings }: Opened, remote: Option<Remote>) -> Self {
         warnings.extend_from_slice(&index.metadata.warnings);
-        Self { index, path, built, warnings, schema: OnceLock::new() }
+        Self { index, remote, path, built, warnings, schema: OnceLock::new() }
     }
 
     /// What was left out of the sources or looked wrong in them, and any trouble with the cache.
@@ -72,7 +100,7 @@ impl Graph {
     }
 
     pub fn schema(&self) -> &Schema {
-        self.schema.get_or_init(|| schema::extract(&self.index))
+        self.schema.get_or_init(|| schema::extract(&self.index, self.is_remote()))
     }
 
     pub fn summary(&self) -> Summary {

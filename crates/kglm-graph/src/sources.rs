@@ -1,3 +1,4 @@
+use crate::{Dataset, OpenOptions, Result};
 use serde::{Deserialize, Serialize};
 
 /// The name that stands for the built-in graph.
@@ -6,7 +7,7 @@ pub(crate) const DEMO: &str = "demo";
 /// What a graph is made from. It can be stored, to open the same graph later.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sources {
-    /// RDF files, node tables and edge tables, or `demo`.
+    /// RDF files, node tables and edge tables, an endpoint's URL, `wikidata`, `hetionet` or `demo`.
     pub graphs: Vec<String>,
     /// Tables of other names for the graph's nodes, classes and properties.
     pub aliases: Vec<String>,
@@ -32,6 +33,20 @@ impl Sources {
             _ => source.clone(),
         };
         Self { graphs: self.graphs.iter().map(resolve).collect(), aliases: self.aliases.iter().map(resolve).collect() }
+    }
+
+    /// With the files of each fetched graph in place of its name.
+    pub(crate) fn with_datasets(&self, options: &OpenOptions<'_>) -> Result<Self> {
+        let mut graphs = Vec::new();
+        for source in &self.graphs {
+            match Dataset::named(source).ok().filter(|_| !std::path::Path::new(source).is_file()) {
+                Some(dataset) => graphs.extend(
+                    dataset.files(&options.cache_folder()?)?.iter().map(|file| file.to_string_lossy().into_owned()),
+                ),
+                None => graphs.push(source.clone()),
+            }
+        }
+        Ok(Self { graphs, aliases: self.aliases.clone() })
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &str> {

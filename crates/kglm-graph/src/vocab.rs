@@ -46,7 +46,7 @@ pub const LABELS: [&str; 7] = [
     "http://purl.org/dc/terms/title",
     "http://purl.org/dc/elements/1.1/title",
 ];
-const ALIASES: [&str; 8] = [
+pub const ALIASES: [&str; 8] = [
     ALT_LABEL,
     "http://www.w3.org/2004/02/skos/core#hiddenLabel",
     "https://schema.org/alternateName",
@@ -97,6 +97,11 @@ pub fn role(property: &str) -> Option<Role> {
     ];
     let found = listed.into_iter().find(|(properties, _)| properties.contains(&property));
     found.map(|(_, role)| role).or_else(|| names_its_subject(property).then_some(Role::Name))
+}
+
+/// Orders the properties of one role, best first.
+pub fn preference(property: &str) -> (Option<usize>, usize) {
+    (LABELS.iter().position(|label| *label == property), property.len())
 }
 
 /// True of `name`, `commonName` and `album#album_title`, but not of `singer#song_name`, which names something else.

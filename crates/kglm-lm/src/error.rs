@@ -21,6 +21,10 @@ pub enum Error {
     Device(#[from] candle_core::Error),
     #[error(transparent)]
     Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error(transparent)]
+    Http(#[from] kglm_http::Error),
+    #[error("the prompt is longer than the server's context; give it a larger one, or use fewer --shots ({0})")]
+    ServerFull(kglm_http::Error),
     #[error("`{0}` isn't a device; choose cpu, cpu-f32, reference, cuda or metal")]
     UnknownDevice(String),
     #[error("this build of kglm has no {0} support; use --device cpu, or build it with `--features {0}`")]

@@ -14,6 +14,7 @@ mod model;
 mod network;
 mod prefix;
 mod rng;
+mod server;
 mod tokenizer;
 mod train;
 
@@ -28,5 +29,6 @@ pub use load::LoadOptions;
 pub use model::Model;
 pub use network::Family;
 pub use rng::Rng;
+pub use server::{Chosen, Message, Said, Server};
 pub use tokenizer::{Tokenizer, TokenizerError};
 pub use train::{Example, Lora, Method, Recipe, Schedule, Step, Trainer};

@@ -88,9 +88,28 @@ impl Query {
         &self.prefixes
     }
 
+    /// The text of a query that gives only this one's first column.
+    pub fn with_first_column_only(&self) -> String {
+        let select = code(&self.text).into_iter().find(|token| token.is("SELECT"));
+        match (&self.columns()[..], select) {
+            ([first, _, ..], Some(select)) => {
+                let (prologue, body) = self.text.split_at(select.start);
+                format!("{prologue}SELECT DISTINCT {first} WHERE {{\n{body}\n}}")
+            }
+            _ => self.text.clone(),
+        }
+    }
+
     /// Whether the query sends part of its work to another endpoint.
     pub fn calls_service(&self) -> bool {
-        code(&self.text).iter().any(|token| token.is("SERVICE"))
+        !self.services().is_empty()
+    }
+
+    /// The address of each SERVICE; `None` where it is a variable.
+    pub fn services(&self) -> Vec<Option<String>> {
+        let mut code = code(&self.text);
+        code.retain(|token| !token.is("SILENT"));
+        code.windows(2).filter(|pair| pair[0].is("SERVICE")).map(|pair| self.prefixes.expand(&pair[1])).collect()
     }
 }
 

@@ -10,8 +10,8 @@ use crate::output;
 
 #[derive(clap::Args, Clone)]
 pub struct GraphArgs {
-    /// An RDF file, a node table or an edge table, gzipped or not, or "demo"; repeat it to join several
-    #[arg(long = "graph", value_name = "FILE")]
+    /// An RDF file, a node or edge table, an endpoint's URL, wikidata, hetionet or demo; repeat it to join files
+    #[arg(long = "graph", value_name = "GRAPH")]
     graphs: Vec<String>,
     /// A table of other names, with the columns id and alias, or NCBI's gene_info; may be repeated
     #[arg(long, value_name = "FILE")]
@@ -35,6 +35,13 @@ impl GraphArgs {
         Sources { graphs: self.graphs.clone(), aliases: self.aliases.clone() }
     }
 
+    /// Takes these sources if none were named.
+    pub fn or(&mut self, sources: &Sources) {
+        if self.sources().is_empty() {
+            (self.graphs, self.aliases) = (sources.graphs.clone(), sources.aliases.clone());
+        }
+    }
+
     pub fn limits(&self) -> Limits {
         Limits { time: Duration::from_secs_f64(self.time_limit), rows: self.row_limit }
     }
@@ -44,32 +51,39 @@ impl GraphArgs {
         match (self.graphs.is_empty(), self.aliases.is_empty()) {
             (true, true) => Ok(None),
             (true, false) => bail!("--aliases names the nodes of a graph: add --graph FILE"),
-            (false, _) => open(&self.sources()).map(Some),
+            (false, _) => self.open_sources(&self.sources()).map(Some),
         }
     }
 
     /// Opens other sources, such as those that a model remembers, with these options.
     pub fn open_sources(&self, sources: &Sources) -> Result<Graph> {
-        open(sources)
+        open(sources, self.options())
+    }
+
+    pub fn options(&self) -> OpenOptions<'static> {
+        OpenOptions { time_limit: Some(self.limits().time), ..OpenOptions::default() }
     }
 
     pub fn open_or_demo(&self) -> Result<Graph> {
+        self.open_sources(&self.sources_or_demo())
+    }
+
+    pub fn open_for_queries(&self) -> Result<Graph> {
+        open(&self.sources_or_demo(), OpenOptions { queries_only: true, ..self.options() })
+    }
+
+    fn sources_or_demo(&self) -> Sources {
         if !self.graphs.is_empty() {
-            return open(&self.sources());
+            return self.sources();
         }
         output::note("Using the built-in demo graph of drugs, genes and diseases. Name your own with --graph FILE.");
-        open(&Sources { aliases: self.aliases.clone(), ..Sources::demo() })
+        Sources { aliases: self.aliases.clone(), ..Sources::demo() }
     }
 }
 
-pub fn open(sources: &Sources) -> Result<Graph> {
-    open_index(sources, false)
-}
-
 /// Opens a graph, and prints its progress and its warnings.
-pub fn open_index(sources: &Sources, rebuild: bool) -> Result<Graph> {
-    let graph =
-        Graph::open_with(sources, &OpenOptions { cache: None, rebuild, progress: Some(&|stage| output::note(stage)) })?;
+pub fn open(sources: &Sources, options: OpenOptions) -> Result<Graph> {
+    let graph = Graph::open_with(sources, &OpenOptions { progress: Some(&|stage| output::note(stage)), ..options })?;
     graph.warnings().iter().for_each(output::warn);
     Ok(graph)
 }

@@ -1,5 +1,4 @@
 //! The `kglm` program: arguments, output and progress around the library crates.
-#![allow(dead_code)]
 
 mod ask_args;
 mod commands;
@@ -7,7 +6,9 @@ mod globals;
 mod graph_args;
 mod output;
 mod progress;
+mod service;
 mod tuning_args;
+mod web;
 
 use std::process::ExitCode;
 
@@ -21,7 +22,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Ask a knowledge graph questions in English, and judge whether one entity causes another
 #[derive(Parser)]
-#[command(name = "kglm", version)]
+#[command(name = "kglm", version, after_help = "Examples:\n  kglm ask \"which drugs treat epilepsy\"\n  kglm serve")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

@@ -84,6 +84,15 @@ impl Output {
     }
 }
 
+/// A command that fails midway still prints the rows that it had finished.
+impl Drop for Output {
+    fn drop(&mut self) {
+        if !self.waiting.is_empty() {
+            let _ = self.print_waiting();
+        }
+    }
+}
+
 fn table(columns: &[String], rows: &[Vec<String>]) -> String {
     let mut table = Table::new();
     table.load_preset(presets::UTF8_HORIZONTAL_ONLY).set_content_arrangement(ContentArrangement::Dynamic);
@@ -122,6 +131,11 @@ pub fn line(text: impl Display) -> Result<()> {
 pub fn note(text: impl Display) {
     // If standard error is closed there is nobody to tell.
     let _ = crate::progress::out_of_the_way(|| writeln!(io::stderr(), "{}", printable(text)));
+}
+
+pub fn warn_partial(rows: usize, limit: usize) {
+    let cause = if rows < limit { "the server cut it" } else { "it was cut by --row-limit" };
+    warn(format_args!("the result is partial: {cause} at {rows} rows"));
 }
 
 pub fn warn(text: impl Display) {

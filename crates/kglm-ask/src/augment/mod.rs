@@ -64,7 +64,7 @@ pub fn augment(examples: &Examples, graph: &Graph, options: &Options) -> Augment
     let grow = |(example, number): (&Example, u64)| -> Result<_, Box<dyn std::error::Error + Send + Sync>> {
         let query = examples.parse(example)?;
         if let Some(limits) = &options.limits {
-            if query.calls_service() {
+            if query.calls_service() && !graph.is_remote() {
                 return Err("it calls another endpoint, so its pairs can't be checked".into());
             }
             if !returns_rows(&query, graph, limits)? {

@@ -86,6 +86,7 @@ impl<'a> Mentions<'a> {
         text: &str,
         pins: &[Pin],
     ) -> Result<Self> {
+        kglm_graph::check_cancelled()?;
         let mut mentions = Self::none(graph, vocabulary, text);
         for (span, cue) in cues::find(&mentions.question) {
             mentions.push(span, Sense::Cue(cue), 0.0, Basis::Name);

@@ -38,7 +38,10 @@ impl Mentions<'_> {
 
     pub(super) fn find_values(&mut self) -> Result<()> {
         let options = LinkOptions { loose: false, limit: MAX_MATCHES, ..LinkOptions::default() };
-        for span in self.spans(MAX_NAME_WORDS) {
+        let spans = self.spans(MAX_NAME_WORDS);
+        self.graph
+            .expect_names(spans.iter().filter(|span| self.is_word_span(span)).map(|span| self.question.slice(span)))?;
+        for span in spans {
             if !self.is_word_span(&span) {
                 continue;
             }

@@ -40,6 +40,9 @@ const UNANSWERABLE: &[&str] = &[
     "with a sad history",
 ];
 
+/// On an endpoint, no more pairs are begun after this many requests.
+const MAX_REQUESTS: usize = 5000;
+
 /// Up to `count` pairs with different questions. A question that should be declined has an empty query.
 pub(crate) fn pairs(
     graph: &Graph,
@@ -50,8 +53,9 @@ pub(crate) fn pairs(
 ) -> Result<Vec<Example>> {
     let (mut pairs, mut questions) = (Vec::new(), HashSet::new());
     let mut attempts = 0..count.saturating_mul(ATTEMPTS) as u64;
-    while pairs.len() < count && !attempts.is_empty() {
-        let batch: Vec<u64> = attempts.by_ref().take(count - pairs.len()).collect();
+    let (most_requests, at_once) = (graph.requests() + MAX_REQUESTS, if graph.is_remote() { 16 } else { count });
+    while pairs.len() < count && !attempts.is_empty() && graph.requests() < most_requests {
+        let batch: Vec<u64> = attempts.by_ref().take(at_once.min(count - pairs.len())).collect();
         let attempt = |number: u64| pair(graph, vocabulary, limits, Rng::new(seed.wrapping_add(number << 20)));
         let made: Vec<Option<Example>> = batch.into_par_iter().map(attempt).collect::<Result<_>>()?;
         pairs.extend(made.into_iter().flatten().filter(|pair| questions.insert(pair.question.to_lowercase())));

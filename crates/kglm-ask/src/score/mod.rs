@@ -162,8 +162,11 @@ fn compare_answers(
     if expected.is_empty() || results.is_partial() {
         return Err(left_out(if expected.is_empty() { "returns nothing" } else { "returns more than --row-limit" }));
     }
+    // A model's query may call only the endpoints that its reference does.
+    let prediction = prediction
+        .filter(|query| query.services().iter().all(|own| own.is_some() && reference.services().contains(own)));
     let found = prediction.and_then(|query| graph.query(query.algebra(), limits).ok());
-    let found = found.as_ref().map(row_set).unwrap_or_default();
+    let found = found.as_ref().filter(|found| !found.is_partial()).map(row_set).unwrap_or_default();
     let common = expected.intersection(&found).count() as f64;
     Ok(f_measure(ratio(common, found.len()), ratio(common, expected.len()), 1.0))
 }

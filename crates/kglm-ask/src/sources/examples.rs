@@ -90,6 +90,10 @@ fn is_structural(question: &Question, token: usize) -> bool {
 }
 
 impl Templates {
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &Query)> {
+        self.questions().zip(self.0.iter().map(|template| &template.query))
+    }
+
     pub fn add(&mut self, id: &str, mentions: &Mentions, query: Query) {
         let constants = constants(&query);
         let question = &mentions.question;

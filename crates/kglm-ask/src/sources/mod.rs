@@ -1,6 +1,7 @@
 //! Where candidate queries come from.
 
 mod examples;
+mod served;
 mod tuned;
 
 use std::fmt::{self, Display};
@@ -12,6 +13,8 @@ use crate::answer::Linked;
 use crate::mentions::{Mention, Mentions};
 use crate::search::cost;
 pub(crate) use examples::{Templates, constants, term_for};
+pub(crate) use served::Served;
+pub use served::served_query;
 pub(crate) use tuned::flaw;
 
 /// Proposes queries for a question. They are all checked, run and ranked alike.

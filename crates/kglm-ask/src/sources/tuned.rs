@@ -31,7 +31,7 @@ impl Source for TunedModel {
     }
 }
 
-fn priced(sparql: String, mentions: &Mentions) -> Candidate {
+pub(super) fn priced(sparql: String, mentions: &Mentions) -> Candidate {
     let Ok(query) = Query::parse_with(&sparql, &mentions.vocabulary.prefixes) else {
         // The check that every candidate goes through says what is wrong with it.
         return Candidate::new(SourceName::Model, sparql, UNVOUCHED, mentions, &[], &[]);

@@ -9,6 +9,7 @@ mod train;
 mod write;
 
 pub use error::TunedError;
+pub(crate) use nearest::Nearest;
 pub use nearest::copy_nearest;
 pub use record::Provenance;
 pub use split::{Split, fraction, hold_out};

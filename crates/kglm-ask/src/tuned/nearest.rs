@@ -11,15 +11,15 @@ pub fn copy_nearest(training: &[Example], questions: &[Example]) -> Vec<Predicti
 }
 
 /// Finds the known questions that share most words and pairs of words with a new one.
-pub(super) struct Nearest(Vec<HashSet<String>>);
+pub(crate) struct Nearest(Vec<HashSet<String>>);
 
 impl Nearest {
-    pub(super) fn new<'a>(questions: impl IntoIterator<Item = &'a str>) -> Self {
+    pub(crate) fn new<'a>(questions: impl IntoIterator<Item = &'a str>) -> Self {
         Self(questions.into_iter().map(grams).collect())
     }
 
     /// The indices of the known questions, nearest first.
-    pub(super) fn ranked(&self, question: &str) -> Vec<usize> {
+    pub(crate) fn ranked(&self, question: &str) -> Vec<usize> {
         let asked = grams(question);
         let jaccard = |known: &HashSet<String>| {
             let shared = known.intersection(&asked).count();

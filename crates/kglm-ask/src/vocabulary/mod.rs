@@ -109,12 +109,18 @@ pub(crate) struct Vocabulary {
     /// What people call the graph itself, in lower case.
     pub own_names: Vec<String>,
     pub prefixes: Prefixes,
+    /// The other endpoints that a query may call.
+    pub services: Vec<String>,
     /// The hops out of each kind.
     hops: Vec<Vec<Hop>>,
     paths: paths::Cache,
 }
 
 impl Vocabulary {
+    pub fn allows_services(&self, query: &kglm_sparql::Query) -> bool {
+        query.services().iter().all(|service| service.as_ref().is_some_and(|service| self.services.contains(service)))
+    }
+
     pub fn kind_of(&self, class: Option<&NamedNode>) -> Option<usize> {
         self.kinds.iter().position(|kind| kind.class.as_ref() == class)
     }

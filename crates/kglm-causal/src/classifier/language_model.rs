@@ -138,6 +138,7 @@ impl LanguageModel {
         let form = &self.forms.causality;
         let mut log_odds = Vec::new();
         for rows in instances.chunks(ROWS_PER_PASS) {
+            kglm_graph::check_cancelled()?;
             let prompts: Vec<_> = rows.iter().map(|row| form.prompt(row, false)).collect::<Result<_>>()?;
             for (row, _) in rows.iter().zip(&prompts).filter(|(_, prompt)| prompt.is_cut) {
                 self.cut.lock().expect("counting doesn't panic").add(&row.place);

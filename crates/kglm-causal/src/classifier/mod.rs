@@ -4,6 +4,7 @@ mod blend;
 mod calibration;
 mod language_model;
 mod peers;
+mod served;
 mod store;
 mod tfidf;
 mod voice;
@@ -11,17 +12,18 @@ mod voice;
 use std::path::{Path, PathBuf};
 
 use kglm_graph::Sources;
-use kglm_lm::Device;
+use kglm_lm::{Device, Server};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::data::require_both_classes;
 use crate::eval::auroc;
 use crate::event::Observer;
-use crate::{Direction, Event, Instance, Method, Preset, Result, Settings, Share, sampling};
+use crate::{Direction, Error, Event, Instance, Method, Preset, Result, Settings, Share, sampling};
 use blend::Blend;
 use calibration::Calibration;
 use language_model::LanguageModel;
+use served::Served;
 use store::{Learned, Record};
 use tfidf::TfIdf;
 
@@ -40,6 +42,7 @@ pub struct Classifier {
 
 enum Scorer {
     LanguageModel(Box<LanguageModel>),
+    Served(Box<Served>),
     TfIdf(TfIdf),
 }
 
@@ -102,6 +105,9 @@ impl Classifier {
     fn from_record(record: Record, folder: Option<&Path>, device: Device, observer: Observer) -> Result<Self> {
         let settings = &record.settings;
         let mut load = |model: &str, demonstrations: &[Instance]| {
+            if Server::is_named_by(model) {
+                return Ok(Scorer::Served(Box::new(Served::connect(settings, demonstrations, observer)?)));
+            }
             let model = LanguageModel::load(model, settings, demonstrations, device, observer);
             model.map(|model| Scorer::LanguageModel(Box::new(model)))
         };
@@ -128,6 +134,11 @@ impl Classifier {
             record
         };
         let learned = match settings.method {
+            Method::Blend | Method::Prompt | Method::FineTune if Server::is_named_by(settings.model()) => {
+                return Err(Error::Setting(
+                    "a model on a server can't be tuned; use --method in-context or zero-shot".into(),
+                ));
+            }
             Method::Blend | Method::Prompt | Method::FineTune => {
                 let (model, direction) = LanguageModel::train(settings, rows, folder, device, observer)?;
                 let scorer = Scorer::LanguageModel(Box::new(model));
@@ -259,6 +270,7 @@ impl Classifier {
         let Record { blend, calibration, .. } = &self.record;
         let unsettled = blend.unsettled(instances);
         observer(Event::Judged(instances.len() - unsettled.len()));
+        kglm_graph::check_cancelled()?;
         let mut scored = self.scorer_evidence(&unsettled, observer)?.into_iter();
         let evidence =
             |row| blend.settled(row).or_else(|| Some(calibration.apply(scored.next()?) + blend.evidence(row)));
@@ -269,6 +281,7 @@ impl Classifier {
     fn scorer_evidence(&self, instances: &[Instance], observer: Observer) -> Result<Vec<f64>> {
         let log_odds = match &self.scorer {
             Scorer::LanguageModel(model) => model.log_odds(instances, observer)?,
+            Scorer::Served(model) => model.log_odds(instances, observer)?,
             Scorer::TfIdf(model) => {
                 observer(Event::Judged(instances.len()));
                 instances.iter().map(|instance| model.log_odds(instance)).collect()
@@ -281,18 +294,23 @@ impl Classifier {
 
     /// One for each instance, or none at all if the method has no way to tell.
     pub(crate) fn directions(&self, instances: &[&Instance]) -> Result<Vec<Direction>> {
-        match &self.scorer {
-            Scorer::LanguageModel(model) if self.learned_direction() || self.settings().preset == Preset::Paper => {
-                model.directions(instances)
-            }
-            Scorer::LanguageModel(model) => {
-                let unstated = instances.iter().copied().filter(|row| voice::stated_direction(row).is_none());
-                let mut asked = model.directions(&unstated.collect::<Vec<_>>())?.into_iter();
-                let direction = |row: &&Instance| voice::stated_direction(row).or_else(|| asked.next());
-                Ok(instances.iter().map(direction).collect::<Option<_>>().unwrap_or_default())
-            }
+        let ask = |instances: &[&Instance]| match &self.scorer {
+            Scorer::LanguageModel(model) => model.directions(instances),
+            Scorer::Served(model) => model.directions(instances),
             Scorer::TfIdf(_) => Ok(Vec::new()),
+        };
+        let Settings { preset, method, .. } = self.settings();
+        if self.learned_direction() || *preset == Preset::Paper || matches!(method, Method::TfIdf | Method::FineTune) {
+            return ask(instances);
         }
+        let unstated: Vec<_> = instances.iter().copied().filter(|row| voice::stated_direction(row).is_none()).collect();
+        let mut asked = ask(&unstated)?.into_iter();
+        Ok(instances.iter().filter_map(|row| voice::stated_direction(row).or_else(|| asked.next())).collect())
+    }
+
+    /// How many rows to judge before handing any on, if it is on a server, which may fail at any of them.
+    pub(crate) fn rows_at_once(&self) -> Option<usize> {
+        if let Scorer::Served(model) = &self.scorer { Some(model.at_once()) } else { None }
     }
 
     /// What the language model reads for a pair. None if there is no model, or the pair is judged without it.
@@ -300,6 +318,7 @@ impl Classifier {
         match &self.scorer {
             _ if self.record.blend.settled(instance).is_some() => Ok(None),
             Scorer::LanguageModel(model) => model.prompt(instance).map(Some),
+            Scorer::Served(model) => Ok(Some(model.prompt(instance))),
             Scorer::TfIdf(_) => Ok(None),
         }
     }
@@ -308,6 +327,7 @@ impl Classifier {
     pub fn warnings(&self) -> Vec<String> {
         match &self.scorer {
             Scorer::LanguageModel(model) => model.warning().into_iter().collect(),
+            Scorer::Served(model) => model.warnings(),
             Scorer::TfIdf(_) => Vec::new(),
         }
     }

@@ -65,7 +65,7 @@ impl Reading<'_> {
                 let mut instance = instance(sentence, [&a.0, &b.0]);
                 instance.place.clone_from(&citation.document);
                 self.consider(instance, Origin { variables: [a.1, b.1], citation, document_number });
-                if self.found.waiting.len() == PAIRS_PER_BATCH {
+                if self.found.waiting.len() >= self.plan.classifier.rows_at_once().unwrap_or(PAIRS_PER_BATCH) {
                     self.judge_waiting(observer)?;
                 }
             }

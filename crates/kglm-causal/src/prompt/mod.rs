@@ -1,11 +1,13 @@
 //! From an instance to the tokens that a model reads.
 
+mod chat;
 mod excerpt;
 mod template;
 
 use kglm_lm::{Family, Model, Tokenizer};
 
 use crate::{Error, Instance, Result, Settings};
+pub(crate) use chat::Chat;
 pub use excerpt::Markers;
 pub use template::Template;
 
@@ -21,6 +23,29 @@ pub(crate) fn marked_text(instance: &Instance) -> String {
     ["1", "2"].iter().fold(tagged, |text, n| {
         text.replace(&format!("<e{n}> "), &format!("<e{n}>")).replace(&format!(" </e{n}>"), &format!("</e{n}>"))
     })
+}
+
+/// The template that asks whether a pair is causal, and its two answers.
+fn wording(settings: &Settings, family: Family) -> Result<(Template, [String; 2])> {
+    let template = settings.template(family);
+    let words = settings.label_words.clone().or(template.label_words().map(|words| words.map(String::from)));
+    let words = words.ok_or(Error::Setting("a template of your own needs --label-words CAUSAL,OTHER".into()))?;
+    let used = [
+        ("{context}", matches!(settings.contexts, crate::Contexts::Graph(_))),
+        ("{meaning}", settings.meaning.is_some()),
+    ];
+    if let Some((slot, _)) = used.iter().find(|(slot, used)| *used && !template.text().contains(slot)) {
+        return Err(Error::Setting(format!("the template has no {slot}, so that would go unread; add it")));
+    }
+    Ok((template, words))
+}
+
+fn meaning(settings: &Settings) -> String {
+    settings
+        .meaning
+        .as_ref()
+        .map(|phrase| format!("Causal means: {}.", phrase.trim_end_matches('.')))
+        .unwrap_or_default()
 }
 
 /// One wording, ready to be filled for one model.
@@ -51,16 +76,7 @@ pub(crate) struct Prompt {
 impl Form {
     /// Asks whether the pair is causal.
     pub fn causality(model: &Model, settings: &Settings) -> Result<Self> {
-        let template = settings.template(model.family());
-        let words = settings.label_words.clone().or(template.label_words().map(|words| words.map(String::from)));
-        let words = words.ok_or(Error::Setting("a template of your own needs --label-words CAUSAL,OTHER".into()))?;
-        let used = [
-            ("{context}", matches!(settings.contexts, crate::Contexts::Graph(_))),
-            ("{meaning}", settings.meaning.is_some()),
-        ];
-        if let Some((slot, _)) = used.iter().find(|(slot, used)| *used && !template.text().contains(slot)) {
-            return Err(Error::Setting(format!("the template has no {slot}, so that would go unread; add it")));
-        }
+        let (template, words) = wording(settings, model.family())?;
         Self::with_gap(model, settings, template.text(), words)
     }
 
@@ -73,14 +89,12 @@ impl Form {
 
     /// The text and its context alone, for a classification head.
     pub fn plain(model: &Model, settings: &Settings) -> Self {
-        let meaning =
-            settings.meaning.as_ref().map(|phrase| format!("Causal means: {}.", phrase.trim_end_matches('.')));
         Self {
             tokenizer: model.tokenizer().clone(),
             family: model.family(),
             before: "{text} {context}".into(),
             after: None,
-            meaning: meaning.unwrap_or_default(),
+            meaning: meaning(settings),
             markers: settings.markers,
             max_tokens: settings.max_tokens.min(model.max_tokens()),
             answers: Default::default(),
@@ -92,9 +106,8 @@ impl Form {
     fn with_gap(model: &Model, settings: &Settings, template: &str, words: [String; 2]) -> Result<Self> {
         let [before, after] = template::split_at_gap(template)?;
         let mut form = Self { before: before.into(), after: Some(after.into()), words, ..Self::plain(model, settings) };
-        if form.family != Family::Encoder && after.contains(char::is_alphanumeric) {
-            let advice = "end the template with {mask}, as the templates generation and question do";
-            return Err(Error::Setting(format!("this model can't read the words after {{mask}}; {advice}")));
+        if form.family != Family::Encoder {
+            template::require_gap_at_end(after)?;
         }
         // In most vocabularies a word after a space is another token. A decoder of its own starts afresh.
         let space = if before.ends_with(' ') && form.family != Family::EncoderDecoder { " " } else { "" };

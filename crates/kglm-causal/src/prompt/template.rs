@@ -92,6 +92,13 @@ pub(super) fn split_at_gap(template: &str) -> Result<[&str; 2]> {
     Ok([before, after])
 }
 
+/// For a model that writes on from its prompt.
+pub(super) fn require_gap_at_end(after: &str) -> Result<()> {
+    let advice = "end the template with {mask}, as the templates generation and question do";
+    let unread = || Error::Setting(format!("this model can't read the words after {{mask}}; {advice}"));
+    if after.contains(char::is_alphanumeric) { Err(unread()) } else { Ok(()) }
+}
+
 /// Puts `values`, in the order of [`SLOTS`], into a template. Braces inside a value stay text.
 pub(super) fn fill(template: &str, values: [&str; 5]) -> String {
     let mut parts = template.split('{');

@@ -1,6 +1,7 @@
 //! Boxes and arrows as SVG.
 
 mod layout;
+mod subjects;
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -61,7 +62,15 @@ impl Drawing {
     pub fn svg(&self) -> String {
         let labels: Vec<_> = self.nodes.iter().map(|(name, _)| lines(name)).collect();
         let sizes: Vec<Size> = labels.iter().map(|lines| size(lines)).collect();
-        let room = self.edges.iter().map(|edge| edge.label.chars().count()).max().unwrap_or(0).min(24) as f64 * 6.0;
+        let room = self
+            .edges
+            .iter()
+            .flat_map(|edge| edge.label.lines())
+            .map(|line| line.chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(24) as f64
+            * 6.0;
         let centres = layout::place(&sizes, &self.edges.iter().map(|edge| edge.ends).collect::<Vec<_>>(), room);
         let mut groups: Vec<&str> = self.nodes.iter().filter_map(|(_, group)| group.as_deref()).collect();
         groups.sort_unstable();
@@ -128,8 +137,8 @@ impl Drawing {
 
 fn lines(name: &str) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
-    for word in name.split_whitespace() {
-        match lines.last_mut() {
+    for (at, word) in name.lines().flat_map(|line| line.split_whitespace().enumerate()) {
+        match lines.last_mut().filter(|_| at > 0) {
             Some(line) if line.chars().count() + word.chars().count() < LINE_LENGTH => line.extend([" ", word]),
             _ if word.chars().count() > 2 * LINE_LENGTH => {
                 lines.push(word.chars().take(2 * LINE_LENGTH).chain(['…']).collect())
@@ -192,12 +201,16 @@ fn arrow(edge: &Arrow, [(from, from_size), (to, to_size)]: [(Point, Size); 2], e
             by - wy
         );
     }
-    if !edge.label.is_empty() {
-        let [x, y] = [(x1 + 2.0 * cx + x2) / 4.0, (y1 + 2.0 * cy + y2) / 4.0 + 4.0];
+    let lines = edge.label.lines().count() as f64;
+    for (number, line) in (0..).zip(edge.label.lines()) {
+        // Several lines stand above a loop, and around the middle of any other arrow.
+        let above = if edge.ends[0] == edge.ends[1] { lines + 0.3 } else { lines / 2.0 };
+        let [x, y] =
+            [(x1 + 2.0 * cx + x2) / 4.0, (y1 + 2.0 * cy + y2) / 4.0 + 10.0 + 13.0 * (f64::from(number) - above)];
         let _ = write!(
             svg,
             r##"<text class="caption" x="{x:.0}" y="{y:.0}" font-size="11" fill="#333" stroke="white" stroke-width="3" paint-order="stroke">{}</text>"##,
-            xml_text(&edge.label)
+            xml_text(line)
         );
     }
     svg + "</g>\n"

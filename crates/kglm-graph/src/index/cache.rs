@@ -87,7 +87,7 @@ fn stamp(sources: &Sources) -> Option<String> {
 }
 
 fn location(sources: &Sources, options: &OpenOptions<'_>) -> kglm_files::Result<PathBuf> {
-    let folder = options.cache.clone().map_or_else(kglm_files::cache_folder, Ok)?.join("graphs");
+    let folder = options.cache_folder()?.join("graphs");
     fs::create_dir_all(&folder).map_err(|error| kglm_files::Error::io(&folder, error))?;
     let Sources { graphs, aliases } = sources.absolute();
     let digest = Sha256::digest([graphs.join("\0"), aliases.join("\0")].join("\0\0"));

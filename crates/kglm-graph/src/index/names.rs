@@ -57,7 +57,7 @@ impl LookupBuilder {
 pub fn naming_predicates(store: Store<'_>, predicates: &[Predicate]) -> Vec<(Id, Role)> {
     let iri = |id| store.terms.iri(id).unwrap_or_default();
     let mut naming: Vec<_> = predicates.iter().filter_map(|p| Some((p.id, vocab::role(iri(p.id))?))).collect();
-    naming.sort_by_key(|&(id, role)| (role, vocab::LABELS.iter().position(|label| *label == iri(id)), iri(id).len()));
+    naming.sort_by_key(|&(id, role)| (role, vocab::preference(iri(id))));
     naming
 }
 

@@ -1,12 +1,13 @@
 //! Entity linking: from a name as somebody wrote it to the nodes that it may mean.
 
 mod cell_lines;
+mod complete;
 mod exact;
 mod loose;
 mod mention;
 mod pair;
 mod rank;
-mod spelling;
+pub(crate) mod spelling;
 mod text;
 mod typos;
 mod values;
@@ -15,6 +16,7 @@ pub use values::ValueMatch;
 
 use crate::index::names::MAX_NAME_BYTES;
 use crate::index::terms::Id;
+use crate::remote::Remote;
 use crate::{Graph, Result, vocab};
 use exact::{Candidate, Finder};
 use oxrdf::NamedNode;
@@ -52,6 +54,10 @@ pub struct Link {
 }
 
 impl Link {
+    fn none(name: &str) -> Self {
+        Self { name: name.to_owned(), matches: Vec::new(), ambiguous: false }
+    }
+
     pub fn best(&self) -> Option<&Match> {
         self.matches.first()
     }
@@ -127,8 +133,21 @@ impl Graph {
     }
 
     pub fn link_with(&self, name: &str, options: &LinkOptions<'_>) -> Result<Link> {
+        match &self.remote {
+            Some(Remote::Wikibase(wikibase)) => return wikibase.link(name, None, options),
+            Some(Remote::Endpoint(endpoint)) => {
+                let copied = |name: &str| Ok(self.nodes_of(self.candidates(name, options.loose)?));
+                let excerpt = self.excerpt_naming(endpoint, &[name], copied)?;
+                return excerpt.map_or_else(|| Ok(Link::none(name)), |excerpt| excerpt.link_with(name, options));
+            }
+            None => {}
+        }
         let candidates = self.candidates(name, options.loose)?;
         Ok(self.ranked(name, candidates, options))
+    }
+
+    fn nodes_of(&self, candidates: Vec<Candidate>) -> Vec<NamedNode> {
+        candidates.iter().filter_map(|candidate| self.index.terms().node(candidate.node)).collect()
     }
 
     fn candidates(&self, name: &str, loose: bool) -> Result<Vec<Candidate>> {

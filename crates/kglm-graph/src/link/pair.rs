@@ -4,6 +4,7 @@ use super::exact::{Candidate, Finder};
 use super::spelling::is_symbol;
 use super::{How, Kind, Link, LinkOptions, Match, mention};
 use crate::index::terms::Id;
+use crate::remote::Remote;
 use crate::{Graph, Result, words};
 
 /// How many readings of one name are weighed as context for the other.
@@ -19,6 +20,22 @@ impl Graph {
     /// Each name is known to be a whole entity, so more ways to read it are tried than by [`Graph::link`]. But nobody
     /// is expected to check the result, so what would be a guess is left unlinked.
     pub fn link_pair(&self, first: &str, second: &str, sentence: Option<&str>) -> Result<(Link, Link)> {
+        match &self.remote {
+            Some(Remote::Wikibase(wikibase)) => {
+                let options = LinkOptions { context: sentence, ..LinkOptions::default() };
+                return Ok((
+                    wikibase.link(first, Some(second), &options)?,
+                    wikibase.link(second, Some(first), &options)?,
+                ));
+            }
+            Some(Remote::Endpoint(endpoint)) => {
+                let copied = |name: &str| Ok(self.nodes_of(self.entities(name, sentence)?));
+                let unlinked = || Ok((Link::none(first), Link::none(second)));
+                let excerpt = self.excerpt_naming(endpoint, &[first, second], copied)?;
+                return excerpt.map_or_else(unlinked, |excerpt| excerpt.link_pair(first, second, sentence));
+            }
+            None => {}
+        }
         let (firsts, seconds) = (self.entities(first, sentence)?, self.entities(second, sentence)?);
         let link = |name, own: &[Candidate], other_name, others: &[Candidate]| {
             let options = LinkOptions { context: sentence, ..LinkOptions::default() };
@@ -27,7 +44,7 @@ impl Graph {
             let mut link = self.ranked(name, own.to_vec(), &LinkOptions { near: &near, ..options });
             let near: Vec<_> = near.iter().filter_map(|iri| self.id(iri)).collect();
             if is_toss_up(&link) || link.best().is_some_and(|best| self.is_stray_acronym(best, &near, sentence)) {
-                link = Link { matches: Vec::new(), ambiguous: false, ..link };
+                link = Link::none(name);
             }
             link
         };

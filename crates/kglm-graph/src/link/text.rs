@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::spelling::{is_everyday_word, is_function_word, is_symbol};
 use super::{How, Kind, LinkOptions, Match};
 use crate::words::word_spans;
-use crate::{Graph, Result};
+use crate::{Error, Graph, Result};
 
 const MAX_WORDS: usize = 7;
 /// Symbols of letters alone, up to these lengths, have more meanings outside the graph than in it: CI, OS, PSA.
@@ -21,7 +21,14 @@ impl Graph {
         let mut spans: Vec<_> =
             spans.map(|(first, end)| words[first].start..end).filter(|span| could_name(sentence, span)).collect();
         spans.sort_by_key(|span| (Reverse(span.len()), span.start));
-        self.expect_names(spans.iter().map(|span| &sentence[span.clone()]))?;
+        if let Some(endpoint) = self.endpoint() {
+            let names: Vec<_> = spans.iter().map(|span| &sentence[span.clone()]).collect();
+            let excerpt =
+                self.excerpt_naming(endpoint, &names, |name| Ok(self.nodes_of(self.candidates(name, false)?)))?;
+            return excerpt.map_or(Ok(Vec::new()), |excerpt| excerpt.find_mentions(sentence));
+        } else if self.is_remote() {
+            return Err(Error::Remote("a Wikibase can't be searched for every phrase of a text; list the --variables"));
+        }
 
         let options = LinkOptions { context: Some(sentence), loose: false, ..LinkOptions::default() };
         let mut found: Vec<(Range<usize>, Match)> = Vec::new();
@@ -33,14 +40,14 @@ impl Graph {
                 found.extend(best.filter(|_| !is_toss_up).map(|best| (span, best)));
             }
         }
-        let mut kept = Vec::new();
-        for (span, own) in &found {
-            let mut is_believed = !is_doubtful(own) || (own.label != own.matched && sentence.contains(&own.label));
-            for (_, other) in found.iter().filter(|(_, other)| !is_doubtful(other)) {
-                is_believed = is_believed || self.are_joined(&own.iri, &other.iri)? && is_rare(other);
-            }
-            kept.extend(is_believed.then(|| (span.clone(), own.clone())));
-        }
+        let is_believed = |own: &Match| {
+            let vouches =
+                |other: &Match| !is_doubtful(other) && is_rare(other) && self.are_joined(&own.iri, &other.iri);
+            !is_doubtful(own)
+                || (own.label != own.matched && sentence.contains(&own.label))
+                || found.iter().any(|(_, other)| vouches(other))
+        };
+        let mut kept: Vec<_> = found.iter().filter(|(_, own)| is_believed(own)).cloned().collect();
         kept.sort_by_key(|(span, _)| span.start);
         Ok(kept)
     }

@@ -19,6 +19,9 @@ pub struct ValueMatch {
 impl Graph {
     /// The strings that are `text`, but for case, punctuation, accents and plurals. Best first, then commonest.
     pub fn find_values(&self, text: &str) -> Result<Vec<ValueMatch>> {
+        if let Some(endpoint) = self.endpoint() {
+            return self.excerpt_holding(endpoint, text)?.map_or(Ok(Vec::new()), |excerpt| excerpt.find_values(text));
+        }
         let store = self.index.store();
         let is_data = |id| store.terms.iri(id).is_some_and(|iri| !vocab::is_builtin(iri));
         let mut matches = Vec::new();

@@ -70,9 +70,6 @@ fn check(sources: &Sources) -> Result<()> {
         return Err(Error::NoGraph);
     }
     for source in sources.all().filter(|source| ![DEMO, "-"].contains(source)) {
-        if source.starts_with("http://") || source.starts_with("https://") {
-            return Err(Error::Remote(source.to_owned()));
-        }
         std::fs::metadata(source).map_err(|error| kglm_files::Error::io(source, error))?;
     }
     Ok(())

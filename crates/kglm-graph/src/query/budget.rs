@@ -1,4 +1,5 @@
 use crate::{Error, Result};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -16,12 +17,14 @@ pub struct Budget {
     max_steps: u64,
     steps: AtomicU64,
     spent: AtomicBool,
+    cancelled: Option<Arc<AtomicBool>>,
 }
 
 impl Budget {
     pub fn new(time: Duration, sorts: bool) -> Self {
         let max_steps = if sorts { MAX_SORTED_STEPS } else { u64::MAX };
-        Self { started: Instant::now(), time, max_steps, steps: AtomicU64::new(0), spent: AtomicBool::new(false) }
+        let (steps, spent) = Default::default();
+        Self { started: Instant::now(), time, max_steps, steps, spent, cancelled: crate::allowance::cancel_flag() }
     }
 
     /// Counts one step, and says whether the query may go on.
@@ -29,7 +32,10 @@ impl Budget {
         // One thread runs a query: these are atomic only because the evaluator wants `Sync` functions.
         let steps = self.steps.load(Relaxed);
         self.steps.store(steps + 1, Relaxed);
-        if steps.is_multiple_of(STEPS_BETWEEN_CHECKS) && (steps > self.max_steps || self.started.elapsed() >= self.time)
+        if steps.is_multiple_of(STEPS_BETWEEN_CHECKS)
+            && (steps > self.max_steps
+                || self.started.elapsed() >= self.time
+                || self.cancelled.as_ref().is_some_and(|flag| flag.load(Relaxed)))
         {
             self.spent.store(true, Relaxed);
         }
@@ -38,6 +44,7 @@ impl Budget {
 
     /// Whatever was computed after the budget ran out is wrong, and must be thrown away.
     pub fn check(&self) -> Result<()> {
+        crate::check_cancelled()?;
         match self.spent.load(Relaxed) {
             false => Ok(()),
             true if self.steps.load(Relaxed) > self.max_steps => Err(Error::SortTooLarge(self.max_steps)),

@@ -34,6 +34,10 @@ impl Default for Limits {
 
 impl Graph {
     pub fn query(&self, query: &Query, limits: &Limits) -> Result<Results> {
+        self.check_queryable()?;
+        if let Some(endpoint) = self.endpoint() {
+            return endpoint.query(query, limits);
+        }
         let mut query = query.clone();
         let (Query::Select { pattern, .. }
         | Query::Construct { pattern, .. }

@@ -28,6 +28,11 @@ impl Results {
         }
     }
 
+    /// The IRIs in the rows, with repeats.
+    pub fn nodes(&self) -> impl Iterator<Item = &oxrdf::NamedNode> {
+        self.rows().iter().flatten().flatten().filter_map(crate::describe::as_node)
+    }
+
     pub fn rows(&self) -> &[Vec<Option<Term>>] {
         match self {
             Self::Boolean(_) => &[],

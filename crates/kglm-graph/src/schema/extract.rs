@@ -9,12 +9,13 @@ use oxrdf::NamedNode;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 
-pub fn extract(index: &Index) -> Schema {
+/// If the index `only_describes` a graph that is elsewhere, its own triples are not counted.
+pub fn extract(index: &Index, only_describes: bool) -> Schema {
     let ontology = Ontology(index);
     let void::Description { mut classes, mut properties, mut links } = void::read(index.store());
-    links.extend(index.usages().iter().filter_map(|usage| ontology.link(usage)));
+    links.extend(index.usages().iter().filter(|_| !only_describes).filter_map(|usage| ontology.link(usage)));
 
-    for &[_, class] in index.store().pairs(index.rdf_type) {
+    for &[_, class] in index.store().pairs(index.rdf_type.filter(|_| !only_describes)) {
         let count = classes.entry(class).or_default();
         *count = count.saturating_add(1);
     }
@@ -22,7 +23,7 @@ pub fn extract(index: &Index) -> Schema {
     for class in ontology.instances(&vocab::CLASS_TYPES).chain(in_hierarchy) {
         classes.entry(class).or_default();
     }
-    for predicate in &index.metadata.predicates {
+    for predicate in index.metadata.predicates.iter().filter(|_| !only_describes) {
         let count = properties.entry(predicate.id).or_default();
         *count = count.saturating_add(predicate.triples);
     }
@@ -108,7 +109,8 @@ impl<'a> Ontology<'a> {
             count,
             kind,
             inverse: self.objects(id, vocab::INVERSE_OF).chain(inverses).find_map(|inverse| terms.node(inverse)),
-            symmetric: self.0.predicate(id).is_some_and(|predicate| predicate.symmetric),
+            symmetric: self.0.predicate(id).is_some_and(|predicate| predicate.symmetric)
+                || self.objects(id, vocab::TYPE).any(|class| terms.iri(class) == Some(crate::remote::SYMMETRIC)),
             domains: self.flattened(id, vocab::DOMAIN),
             ranges,
             is_name: matches!(vocab::role(iri.as_str()), Some(Role::Label | Role::Name)),

@@ -79,7 +79,39 @@ pub struct SchemaLink {
     pub objects: u64,
 }
 
+/// A [`SchemaLink`] in words.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct SchemaRow {
+    pub subject: String,
+    pub property: String,
+    pub object: String,
+    pub triples: u64,
+    /// The property's.
+    pub iri: String,
+}
+
 impl Schema {
+    /// The links of the data, without those that describe its ontology.
+    pub fn rows(&self) -> Vec<SchemaRow> {
+        let label = |iri: &NamedNode| self.label(iri).map_or_else(|| crate::iri_words(iri.as_str()), str::to_owned);
+        let is_builtin = |link: &SchemaLink| {
+            let class = link.subject.as_ref().and_then(|class| self.class(class));
+            class.is_some_and(|class| class.builtin) || self.property(&link.property).is_some_and(|own| own.builtin)
+        };
+        let row = |link: &SchemaLink| SchemaRow {
+            subject: link.subject.as_ref().map(label).unwrap_or_default(),
+            property: label(&link.property),
+            object: if let Target::Class(iri) | Target::Datatype(iri) = &link.object {
+                label(iri)
+            } else {
+                String::new()
+            },
+            triples: link.count,
+            iri: link.property.as_str().to_owned(),
+        };
+        self.links.iter().filter(|link| !is_builtin(link)).map(row).collect()
+    }
+
     pub fn class(&self, iri: &NamedNode) -> Option<&Class> {
         self.classes.iter().find(|class| class.iri == *iri)
     }

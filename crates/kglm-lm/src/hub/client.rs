@@ -2,23 +2,16 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
 
+use kglm_http::Problem;
+use kglm_http::ureq::http::Response;
+use kglm_http::ureq::typestate::WithoutBody;
+use kglm_http::ureq::{self, Agent, Body, RequestBuilder};
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
-use ureq::http::Response;
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::typestate::WithoutBody;
-use ureq::{Agent, Body, RequestBuilder};
 
 use super::{Download, Hub, HubError, is_plain_name, is_repository_id};
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-/// Long, because a mirror may fetch a whole file before it sends the first byte.
-const STALL_TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Default, Deserialize)]
 struct Listing {
@@ -44,20 +37,7 @@ pub(super) struct Client<'a> {
 
 impl<'a> Client<'a> {
     pub fn connect(hub: &'a Hub, model: &'a str, repository: &'a str) -> Result<Self, HubError> {
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds in seconds")]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let agent = Agent::config_builder()
-            .tls_config(tls.build())
-            .user_agent(concat!("kglm/", env!("CARGO_PKG_VERSION")))
-            .timeout_resolve(Some(CONNECT_TIMEOUT))
-            .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_per_read(Some(STALL_TIMEOUT))
-            // Large files come from another host, which must not see the token.
-            .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost)
-            .build()
-            .new_agent();
+        let agent = kglm_http::agent();
         let mut client = Self { hub, model, repository, agent, listing: Listing::default() };
         let mut reply = client.send(client.agent.get(format!("{}/api/models/{model}/revision/main", hub.endpoint)))?;
         let body = reply.body_mut().read_to_vec().map_err(|cause| client.failed(cause))?;
@@ -111,7 +91,7 @@ impl<'a> Client<'a> {
             let partial = blobs.join(format!("{hash}.incomplete"));
             self.download(&url, &partial, &mut |done, total| progress(Download { file, done, total }))?;
             // The hub names large files by their SHA-256, and small ones by git's hash.
-            if hash.len() == 64 && sha256(&partial).map_err(unwritable(&partial))? != hash {
+            if hash.len() == 64 && kglm_files::sha256(&partial).map_err(|cause| self.failed(cause))? != hash {
                 fs::remove_file(&partial).map_err(unwritable(&partial))?;
                 return Err(self.failed(format!("{file} arrived damaged")));
             }
@@ -120,37 +100,20 @@ impl<'a> Client<'a> {
         link(&blob, hash, &target).map_err(unwritable(&target))
     }
 
-    /// Appends to `partial` whatever it still lacks.
     fn download(&self, url: &str, partial: &Path, progress: &mut dyn FnMut(u64, u64)) -> Result<(), HubError> {
-        let mut output = File::options().create(true).append(true).open(partial).map_err(unwritable(partial))?;
-        // The last byte is asked for again, since a range that starts at the end of a file is an error.
-        let kept = output.metadata().map_err(unwritable(partial))?.len().saturating_sub(1);
-        let mut request = self.agent.get(url);
-        if kept > 0 {
-            request = request.header("Range", format!("bytes={kept}-"));
-        }
-        let reply = self.send(request)?;
-        let mut done = if reply.status() == 206 { kept } else { 0 };
-        output.set_len(done).map_err(unwritable(partial))?;
-        let total = done + reply.body().content_length().unwrap_or(0);
-        let mut body = reply.into_body().into_reader();
-        let mut buffer = vec![0; 1 << 18];
-        loop {
-            progress(done, total.max(done));
-            let count = body.read(&mut buffer).map_err(|cause| self.failed(cause))?;
-            if count == 0 {
-                return output.sync_all().map_err(unwritable(partial));
-            }
-            output.write_all(&buffer[..count]).map_err(unwritable(partial))?;
-            done += count as u64;
-        }
+        kglm_http::download(self.authorized(self.agent.get(url)), partial, progress).map_err(|problem| match problem {
+            Problem::Disk(cause) => unwritable(partial)(cause),
+            Problem::Connection(cause) => self.failed(cause),
+            problem => self.failed(problem),
+        })
     }
 
-    fn send(&self, mut request: RequestBuilder<WithoutBody>) -> Result<Response<Body>, HubError> {
-        if let Some(token) = &self.hub.token {
-            request = request.header("Authorization", format!("Bearer {token}"));
-        }
-        request.call().map_err(|cause| match cause {
+    fn authorized(&self, request: RequestBuilder<WithoutBody>) -> RequestBuilder<WithoutBody> {
+        self.hub.token.iter().fold(request, |request, token| request.header("Authorization", format!("Bearer {token}")))
+    }
+
+    fn send(&self, request: RequestBuilder<WithoutBody>) -> Result<Response<Body>, HubError> {
+        self.authorized(request).call().map_err(|cause| match cause {
             // The hub answers 401 for a repository that doesn't exist, so as not to reveal private ones.
             ureq::Error::StatusCode(status @ (401 | 403 | 404)) => {
                 HubError::Unknown { model: self.model.into(), endpoint: self.hub.endpoint.clone(), status }
@@ -171,12 +134,6 @@ fn header<'a>(reply: &'a Response<Body>, name: &str) -> Option<&'a str> {
 
 fn unwritable(path: &Path) -> impl Fn(io::Error) -> HubError {
     move |cause| HubError::Cache { path: path.into(), cause }
-}
-
-fn sha256(path: &Path) -> io::Result<String> {
-    let mut hasher = Sha256::new();
-    io::copy(&mut File::open(path)?, &mut hasher)?;
-    Ok(format!("{:x}", hasher.finalize()))
 }
 
 #[cfg(unix)]

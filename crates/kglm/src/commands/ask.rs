@@ -133,9 +133,7 @@ impl Args {
             rows(answer).into_iter().try_for_each(|row| out.row(row))?;
             out.finish()?;
             match results.rows().len() {
-                count if answer.partial => {
-                    output::warn(format!("the answer is partial: it was cut at {count} rows. Raise --row-limit"))
-                }
+                count if answer.partial => output::warn_partial(count, self.pipeline.graph.limits().rows),
                 0 if !matches!(results, Results::Boolean(_)) => say("The graph has nothing that fits.".to_owned())?,
                 0 | 1 => {}
                 count => say(format!("{count} rows"))?,

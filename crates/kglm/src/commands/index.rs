@@ -1,6 +1,5 @@
 use anyhow::{Result, ensure};
-use kglm_graph::{Graph, Summary, Target};
-use oxrdf::NamedNode;
+use kglm_graph::{Graph, OpenOptions, Summary};
 use serde::Serialize;
 
 use crate::graph_args::{self, GraphArgs};
@@ -10,9 +9,12 @@ use crate::{Globals, Outcome};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  kglm index --graph nodes.tsv --graph edges.tsv.gz --aliases aliases.tsv")]
 pub struct Args {
-    /// Build the index even if it is up to date
+    /// Build the index even if it is up to date; for an endpoint, forget all that was read from it
     #[arg(long)]
     rebuild: bool,
+    /// From an endpoint, copy the names of this class's instances; may be repeated [default: every class of up to 500,000]
+    #[arg(long)]
+    class: Vec<String>,
     /// List what each property connects, in place of the summary
     #[arg(long)]
     schema: bool,
@@ -28,19 +30,18 @@ struct Report {
     properties: usize,
 }
 
-#[derive(Serialize)]
-struct SchemaRow<'a> {
-    subject: &'a str,
-    property: &'a str,
-    object: &'a str,
-    triples: u64,
-    iri: &'a str,
-}
-
 pub fn run(args: Args, globals: &Globals) -> Result<Outcome> {
     let sources = args.graph.sources();
     ensure!(!sources.graphs.is_empty(), "name the graph to index with --graph FILE");
-    let graph = graph_args::open_index(&sources, args.rebuild)?;
+    let graph = graph_args::open(
+        &sources,
+        OpenOptions {
+            rebuild: args.rebuild,
+            copy_names: (!args.schema).then_some(&args.class),
+            ..args.graph.options()
+        },
+    )?;
+    graph.check_queryable()?;
     if args.schema { list_schema(&graph, globals) } else { summarise(&graph, globals) }?;
     Ok(Outcome::Done)
 }
@@ -62,26 +63,9 @@ fn summarise(graph: &Graph, globals: &Globals) -> Result<()> {
 }
 
 fn list_schema(graph: &Graph, globals: &Globals) -> Result<()> {
-    let schema = graph.schema();
-    let label = |iri: &NamedNode| schema.label(iri).map_or_else(|| kglm_graph::iri_words(iri.as_str()), str::to_owned);
     let mut out = Output::new(globals.format, ["subject", "property", "object", "triples", "iri"]);
-    for link in &schema.links {
-        let class = link.subject.as_ref().and_then(|class| schema.class(class));
-        if class.is_some_and(|class| class.builtin) || schema.property(&link.property).is_some_and(|p| p.builtin) {
-            continue;
-        }
-        let object = match &link.object {
-            Target::Class(iri) | Target::Datatype(iri) => label(iri),
-            Target::Untyped => String::new(),
-        };
-        let row = SchemaRow {
-            subject: class.map_or("", |class| &class.label),
-            property: &label(&link.property),
-            object: &object,
-            triples: link.count,
-            iri: link.property.as_str(),
-        };
-        out.record(&row, [[row.subject, row.property, row.object, &row.triples.to_string(), row.iri]])?;
+    for row in graph.schema().rows() {
+        out.record(&row, [[&row.subject, &row.property, &row.object, &row.triples.to_string(), &row.iri]])?;
     }
     out.finish()
 }

@@ -26,7 +26,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<Outcome> {
     let is_file = Path::new(&args.query).is_file() || !args.query.contains([' ', '\n', '\t', '{', '<']);
     let is_file = is_file && !args.query.is_empty();
     let text = if is_file { kglm_files::read_to_string(&args.query)? } else { args.query.clone() };
-    let graph = args.graph.open_or_demo()?;
+    let graph = args.graph.open_for_queries()?;
     let prefixes: Prefixes = graph.prefixes().iter().cloned().collect();
     let query = Query::parse_with(&text, &prefixes);
     let query = if is_file { query.with_context(|| args.query.clone())? } else { query? };
@@ -45,7 +45,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<Outcome> {
         }
     }
     if results.is_partial() {
-        output::warn(format!("the result is partial: it was cut at {} rows. Raise --row-limit", results.rows().len()));
+        output::warn_partial(results.rows().len(), args.graph.limits().rows);
     }
     Ok(Outcome::Done)
 }

@@ -2,10 +2,10 @@
 
 mod discover;
 mod eval;
-pub mod judge;
+mod judge;
 mod options;
 mod predict;
-mod reporter;
+pub mod reporter;
 mod train;
 
 use crate::{Globals, Outcome};

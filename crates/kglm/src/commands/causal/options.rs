@@ -75,7 +75,7 @@ impl PromptArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Training")]
 pub struct TrainingArgs {
-    /// A hub id or a folder [default: google/flan-t5-base; FacebookAI/roberta-base for prompt and fine-tune]
+    /// A hub id, a folder or a server's URL [default: google/flan-t5-base; FacebookAI/roberta-base for prompt and fine-tune]
     #[arg(long)]
     model: Option<String>,
     /// Train on this many random rows of each class [default: all; 16 in the paper's preset]
@@ -117,7 +117,9 @@ impl TrainingArgs {
         let [epochs, batch_size, accumulation] =
             [self.epochs, self.batch_size, self.accumulation].map(|n| n.map(usize::from));
         let TuningArgs { tuning, learning_rate, quantize, checkpointing } = self.tuning;
+        let is_served = self.model.as_deref().is_some_and(kglm_lm::Server::is_named_by);
         Settings {
+            method: if is_served { kglm_causal::Method::InContext } else { preset.method },
             model: self.model.clone(),
             training: Training { tuning, epochs, learning_rate, batch_size, accumulation, quantize, checkpointing },
             calibrate: self.calibrate.or(preset.calibrate),

@@ -13,7 +13,7 @@ use crate::{Globals, Outcome, output};
 #[derive(clap::Args)]
 pub struct Args {
     /// Questions with their queries: JSON, JSON Lines, YAML, a table, .rq, SHACL, or a folder of them
-    #[arg(long, value_name = "PATH", required_unless_present = "schema_pairs")]
+    #[arg(long, value_name = "PATH", required_unless_present_any = ["schema_pairs", "graphs"])]
     examples: Option<PathBuf>,
     /// Also write this many pairs from the schema alone. A question to decline has an empty query
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -96,8 +96,10 @@ pub fn schema_pairs(asker: &Asker, count: u16, seed: u64) -> anyhow::Result<Vec<
     Ok(pairs)
 }
 
-pub fn run(args: Args, globals: &Globals) -> anyhow::Result<Outcome> {
+pub fn run(mut args: Args, globals: &Globals) -> anyhow::Result<Outcome> {
     let graph = args.graph.open()?;
+    args.examples = super::examples_path(args.examples, graph.as_ref())?;
+    ensure!(args.examples.is_some() || args.schema_pairs > 0, "give --examples PATH, or --schema-pairs N");
     let mut pairs = Vec::new();
     if let Some(path) = &args.examples {
         pairs = args.augmentation.pairs(path, graph.as_ref(), args.graph.limits(), globals.seed)?.examples;

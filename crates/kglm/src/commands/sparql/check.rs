@@ -1,6 +1,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use anyhow::Context;
 use kglm_ask::audit::{Fault, audit};
 
 use crate::graph_args::GraphArgs;
@@ -9,9 +10,9 @@ use crate::{Globals, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Questions with their queries: JSON, JSON Lines, YAML, a table, .rq, SHACL, or a folder of them
+    /// Questions with their queries: JSON, JSON Lines, YAML, a table, .rq, SHACL, or a folder of them [default: an endpoint's own]
     #[arg(long, value_name = "PATH")]
-    examples: PathBuf,
+    examples: Option<PathBuf>,
     /// Don't run the queries: the graph is only a schema, such as a VoID file
     #[arg(long)]
     no_run: bool,
@@ -21,7 +22,9 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> anyhow::Result<Outcome> {
     let graph = args.graph.open()?;
-    let examples = super::read_examples(&args.examples, graph.as_ref())?;
+    let path =
+        super::examples_path(args.examples, graph.as_ref())?.context("name the examples with --examples PATH")?;
+    let examples = super::read_examples(&path, graph.as_ref())?;
     let findings = audit(&examples, graph.as_ref(), (!args.no_run).then(|| args.graph.limits()).as_ref());
     let mut out = Output::new(globals.format, ["id", "problem", "fix"]);
     for finding in &findings {

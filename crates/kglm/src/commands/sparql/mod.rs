@@ -7,7 +7,7 @@ mod generate;
 mod score;
 mod train;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use kglm_ask::Examples;
 use kglm_graph::Graph;
@@ -21,14 +21,19 @@ const MAX_WARNINGS: usize = 20;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Find the examples that don't parse, return nothing or don't fit the schema
+    #[command(after_help = "Example:\n  kglm sparql check --examples examples.json --graph graph.ttl")]
     Check(check::Args),
     /// Make many training pairs from a few examples
+    #[command(after_help = "Example:\n  kglm sparql augment --examples examples.json --graph graph.ttl -o pairs.jsonl")]
     Augment(augment::Args),
     /// Tune a local model to write the queries of a graph
+    #[command(after_help = "Example:\n  kglm sparql train --examples examples.json --graph graph.ttl -o tuned")]
     Train(Box<train::Args>),
     /// Have a model write a query for each question of a file
+    #[command(after_help = "Example:\n  kglm sparql generate --data pairs.jsonl --model tuned -o predictions.jsonl")]
     Generate(generate::Args),
     /// Compare predicted queries with their references
+    #[command(after_help = "Example:\n  kglm sparql score --predictions predictions.jsonl --graph graph.ttl")]
     Score(score::Args),
     /// Ask questions with known answers, and list what is right, wrong and declined
     Eval(eval::Args),
@@ -45,6 +50,14 @@ impl Command {
             Self::Eval(args) => eval::run(args, globals),
         }
     }
+}
+
+/// The examples that were named, or else those that the graph's endpoint serves.
+fn examples_path(named: Option<PathBuf>, graph: Option<&Graph>) -> anyhow::Result<Option<PathBuf>> {
+    Ok(match (named, graph) {
+        (None, Some(graph)) => graph.served_examples()?,
+        (named, _) => named,
+    })
 }
 
 fn read_examples(path: &Path, graph: Option<&Graph>) -> anyhow::Result<Examples> {

@@ -87,8 +87,9 @@ fn share(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|share| 0.0 < *share && *share <= 1.0).ok_or("give a number above 0 and at most 1")
 }
 
-pub fn run(args: Args, globals: &Globals) -> anyhow::Result<Outcome> {
+pub fn run(mut args: Args, globals: &Globals) -> anyhow::Result<Outcome> {
     let mut graph = args.graph.open()?;
+    args.examples = super::examples_path(args.examples, graph.as_ref().filter(|_| args.data.is_none()))?;
     let mut pairs = args.pairs(graph.as_ref(), globals.seed)?;
     let uses_schema =
         graph.is_some() && args.data.is_none() && !args.augmentation.no_run && args.recipe.preset == Preset::Default;
