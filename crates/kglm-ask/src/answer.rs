@@ -18,6 +18,7 @@ pub enum Status {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Answer {
     pub question: String,
     pub status: Status,
@@ -79,6 +80,7 @@ pub(crate) fn value(term: &Term) -> &str {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Role {
     Entity,
     Value,
@@ -88,6 +90,7 @@ pub enum Role {
 
 /// A phrase of the question, and what in the graph it was taken to mean.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Linked {
     pub text: String,
     pub role: Role,
@@ -109,6 +112,7 @@ impl Display for Linked {
 
 /// A candidate query, and how it fared.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Considered {
     pub source: SourceName,
     /// Lower is better.

@@ -1,6 +1,7 @@
 use kglm_lm::{Download, Step};
 
 /// What long work reports as it goes.
+#[non_exhaustive]
 pub enum Event<'a> {
     Download(Download<'a>),
     /// A new part of the work begins.

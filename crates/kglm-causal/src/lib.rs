@@ -1,7 +1,8 @@
 //! Judges whether one entity causes another, from a sentence, a few labelled examples and a knowledge graph.
 //!
 //! A [`Reader`] gives [`Instance`]s, [`Knowledge`] adds what a graph knows about each pair, and a [`Classifier`] is
-//! trained on them and judges more. [`Evaluation`] measures how well.
+//! trained on them and judges more. [`Evaluation`] measures how well, and [`discover`] joins the judgements on
+//! whole documents into a graph. `examples/judge.rs` trains and judges in twenty lines.
 
 mod classifier;
 mod data;
@@ -16,6 +17,7 @@ mod prompt;
 mod sampling;
 mod settings;
 mod share;
+mod xml;
 
 pub use classifier::{Classifier, HeldOut, Judgement};
 pub use data::{DEMO, Labels, Reader, read_labelled};
@@ -23,6 +25,8 @@ pub use error::{Error, Result};
 pub use eval::{Difference, Evaluation, Metrics, Report, Score};
 pub use event::Event;
 pub use instance::{Direction, Entity, Instance};
+pub use kglm_graph::{Graph, Sources};
+pub use kglm_lm::Device;
 pub use knowledge::{Contexts, Knowledge, LinkCounts};
 pub use predict::{Prediction, Shard, estimate_share};
 pub use prompt::{Markers, Template};

@@ -15,6 +15,9 @@ pub const MAX_LINE_BYTES: usize = 16 << 20;
 /// The most text that is held whole, counted after decompression.
 pub const MAX_TEXT_BYTES: usize = 256 << 20;
 
+/// Even N-Quads, which repeat long IRIs, pack to no less than a hundredth.
+const MAX_EXPANSION: u64 = 200;
+const UNCHECKED_BYTES: u64 = 32 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -30,7 +33,30 @@ pub(crate) fn open_bytes(path: &Path) -> Result<Box<dyn Read + Send>> {
         if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path).map_err(failed)?) };
     let mut source = BufReader::with_capacity(BUFFER_BYTES, source);
     let packed = source.fill_buf().map_err(failed)?.starts_with(&GZIP_MAGIC);
-    Ok(if packed { Box::new(MultiGzDecoder::new(source)) } else { Box::new(source) })
+    Ok(if packed {
+        Box::new(Unpacking { decoder: MultiGzDecoder::new(source.take(u64::MAX)), bytes: 0 })
+    } else {
+        Box::new(source)
+    })
+}
+
+struct Unpacking<R> {
+    decoder: MultiGzDecoder<io::Take<R>>,
+    bytes: u64,
+}
+
+impl<R: BufRead> Read for Unpacking<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.decoder.read(buffer)?;
+        self.bytes += count as u64;
+        let packed = u64::MAX - self.decoder.get_ref().limit();
+        if self.bytes > UNCHECKED_BYTES && self.bytes / MAX_EXPANSION > packed {
+            return Err(io::Error::other(format!(
+                "it unpacks to more than {MAX_EXPANSION} times its size; if that is right, unpack it first"
+            )));
+        }
+        Ok(count)
+    }
 }
 
 pub(crate) fn read_whole(path: &Path, source: impl Read) -> Result<Vec<u8>> {

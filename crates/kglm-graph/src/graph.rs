@@ -53,6 +53,8 @@ impl OpenOptions<'_> {
 pub struct Summary {
     pub triples: u64,
     pub terms: u64,
+    /// How many labels the graph's entities have.
+    pub names: u64,
     /// `None` if the index is in memory only.
     pub path: Option<PathBuf>,
     pub bytes: u64,
@@ -107,6 +109,7 @@ impl Graph {
         Summary {
             triples: self.index.store().len(),
             terms: self.index.terms().len().into(),
+            names: self.index.label_count(),
             path: self.path.clone(),
             bytes: self.index.bytes().len() as u64,
             built: self.built,

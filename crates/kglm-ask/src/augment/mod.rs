@@ -19,6 +19,8 @@ use columns::{Column, further_columns};
 use swaps::{Slot, slots};
 pub(crate) use wording::reword;
 
+const REQUESTS_PER_EXAMPLE: usize = 1000;
+
 /// Swapped-in values often don't fit the rest of a query, so this many are tried for each pair wanted.
 const ATTEMPTS: usize = 10;
 
@@ -60,6 +62,7 @@ pub struct Augmented {
     pub warnings: Vec<String>,
 }
 
+/// An example gets at most 1,000 requests to an endpoint, and keeps the pairs that were checked by then.
 pub fn augment(examples: &Examples, graph: &Graph, options: &Options) -> Augmented {
     let grow = |(example, number): (&Example, u64)| -> Result<_, Box<dyn std::error::Error + Send + Sync>> {
         let query = examples.parse(example)?;
@@ -73,8 +76,12 @@ pub fn augment(examples: &Examples, graph: &Graph, options: &Options) -> Augment
         }
         let classes = classes_of(&query, graph.schema());
         let rng = Rng::new(options.seed.wrapping_add(number << 32));
-        let mut grower = Grower { graph, options, classes, rng, pairs: Vec::new(), dropped: 0 };
-        grower.grow(Pair { question: example.question.clone(), query })?;
+        let mut grower = Grower { graph, options, classes, rng, pairs: Vec::new(), dropped: 0, failure: None };
+        let seed = Pair { question: example.question.clone(), query };
+        match kglm_graph::with_requests(REQUESTS_PER_EXAMPLE, || grower.grow(seed)).err().or(grower.failure.take()) {
+            None | Some(kglm_graph::Error::OutOfRequests) => {}
+            Some(failure) => return Err(failure.into()),
+        }
         let styled =
             grower.pairs.iter().map(|pair| Ok((pair.question.clone(), restyle(&pair.query, options.style, graph)?)));
         Ok((styled.collect::<Result<Vec<_>, kglm_sparql::Error>>()?, grower.dropped))
@@ -147,6 +154,8 @@ struct Grower<'a> {
     rng: Rng,
     pairs: Vec<Pair>,
     dropped: usize,
+    /// What keeps any more queries from being run.
+    failure: Option<kglm_graph::Error>,
 }
 
 impl Grower<'_> {
@@ -172,8 +181,14 @@ impl Grower<'_> {
 
     /// Keeps a pair that is new and returns rows.
     fn add(&mut self, pair: Option<Pair>) -> bool {
-        let answers =
-            |query| self.options.limits.is_none_or(|limits| returns_rows(query, self.graph, &limits).unwrap_or(false));
+        let mut answers = |query| match self.options.limits {
+            _ if self.failure.is_some() => false,
+            None => true,
+            Some(limits) => returns_rows(query, self.graph, &limits).unwrap_or_else(|error| {
+                self.failure = Some(error).filter(|error| !error.is_of_query());
+                false
+            }),
+        };
         let good = pair
             .as_ref()
             .is_some_and(|pair| self.pairs.iter().all(|other| other.question != pair.question) && answers(&pair.query));

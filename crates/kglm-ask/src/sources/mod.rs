@@ -24,6 +24,7 @@ pub(crate) trait Source {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum SourceName {
     Schema,
     Example,

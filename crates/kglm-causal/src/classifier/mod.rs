@@ -2,6 +2,7 @@
 
 mod blend;
 mod calibration;
+mod held_out;
 mod language_model;
 mod peers;
 mod served;
@@ -13,24 +14,18 @@ use std::path::{Path, PathBuf};
 
 use kglm_graph::Sources;
 use kglm_lm::{Device, Server};
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::data::require_both_classes;
-use crate::eval::auroc;
 use crate::event::Observer;
 use crate::{Direction, Error, Event, Instance, Method, Preset, Result, Settings, Share, sampling};
 use blend::Blend;
 use calibration::Calibration;
+pub use held_out::HeldOut;
 use language_model::LanguageModel;
 use served::Served;
 use store::{Learned, Record};
 use tfidf::TfIdf;
-
-/// Each half is judged by a model trained on the other, which together costs one more training.
-const CALIBRATION_FOLDS: usize = 2;
-/// With more rows than this, that cost is paid only on request.
-const MOST_ROWS_CALIBRATED_UNASKED: usize = 500;
 
 /// Judges pairs. The instances that it is given should already have their [context](crate::Knowledge).
 pub struct Classifier {
@@ -47,6 +42,7 @@ enum Scorer {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Judgement {
     pub causal: bool,
     pub probability: f64,
@@ -54,17 +50,10 @@ pub struct Judgement {
     pub direction: Option<Direction>,
 }
 
-/// How well training rows were judged when they were left out of training.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct HeldOut {
-    pub rows: usize,
-    pub auroc: f64,
-}
-
 impl Classifier {
     /// Learns from labelled rows, and keeps the result in memory.
     pub fn train(settings: &Settings, rows: &[Instance], device: Device, observer: Observer) -> Result<Self> {
-        Self::fit(settings, rows, None, device, observer)?.calibrated(rows, device, observer)
+        Self::fit_calibrated(settings, rows, None, device, observer)
     }
 
     /// As [`train`](Self::train), and writes a folder that also remembers the graph. An interrupted run resumes.
@@ -76,11 +65,9 @@ impl Classifier {
         device: Device,
         observer: Observer,
     ) -> Result<Self> {
-        let mut classifier = Self::fit(settings, rows, Some(folder), device, observer)?;
+        store::require_free(folder)?;
+        let mut classifier = Self::fit_calibrated(settings, rows, Some(folder), device, observer)?;
         classifier.record.graph = graph.absolute();
-        // Written at once too, so that an earlier record never describes the new weights.
-        classifier.record.write(folder)?;
-        let classifier = classifier.calibrated(rows, device, observer)?;
         classifier.record.write(folder)?;
         Ok(classifier)
     }
@@ -152,69 +139,7 @@ impl Classifier {
             Method::ZeroShot => Learned::Nothing,
             Method::TfIdf => Learned::TfIdf(TfIdf::fit(rows)),
         };
-        folder.map(store::require_free).transpose()?;
         Self::from_record(record(learned), None, device, observer)
-    }
-
-    fn calibrated(mut self, rows: &[Instance], device: Device, observer: Observer) -> Result<Self> {
-        let settings = &self.record.settings;
-        if !settings.calibrate.unwrap_or(rows.len() <= MOST_ROWS_CALIBRATED_UNASKED) {
-            return Ok(self);
-        }
-        // These rows were warned about in training.
-        let observer: Observer = &mut |event| {
-            if !matches!(event, Event::Warning(_)) {
-                observer(event);
-            }
-        };
-        let Some(held_out) = self.held_out_evidence(rows, device, observer)? else { return Ok(self) };
-        let Record { settings, blend, learned, .. } = &self.record;
-        let (unsettled, evidence): (Vec<_>, Vec<_>) =
-            rows.iter().cloned().zip(held_out).filter(|(row, _)| blend.settled(row).is_none()).unzip();
-        if require_both_classes(&unsettled).is_err() {
-            return Ok(self);
-        }
-        let scored: Vec<_> = evidence.into_iter().zip(unsettled.iter().map(Instance::is_causal)).collect();
-        let share = Share::among(&unsettled);
-        let calibration = if settings.method == Method::Blend {
-            Calibration::fit_trusting(&scored, share, self.centre(&unsettled, observer)?)
-        } else {
-            // A published model's lean towards one word is the same in every fold; a trained one's is not.
-            Calibration::fit(&scored, share, !learned.knows_share())
-        };
-        let whole = |(row, &(evidence, label))| (calibration.apply(evidence) + blend.held_out_evidence(row), label);
-        let settled = rows.iter().filter_map(|row| Some((blend.settled(row)?, row.is_causal())));
-        let scored: Vec<_> = scored.iter().enumerate().map(whole).chain(settled).collect();
-        self.record.calibration = calibration;
-        self.record.held_out = Some(HeldOut { rows: scored.len(), auroc: auroc(&scored) });
-        Ok(self)
-    }
-
-    /// Each row's evidence from a scorer that didn't learn from it. None if there are too few rows for that.
-    fn held_out_evidence(&self, rows: &[Instance], device: Device, observer: Observer) -> Result<Option<Vec<f64>>> {
-        let mut settings = self.record.settings.clone();
-        if settings.method == Method::ZeroShot {
-            observer(Event::Substage("calibrating"));
-            return self.scorer_evidence(rows, observer).map(Some);
-        }
-        let Some(folds) = sampling::folds(rows, CALIBRATION_FOLDS, settings.seed) else { return Ok(None) };
-        settings.training.epochs = Some(settings.epochs(rows.len()));
-        let mut evidence = vec![0.0; rows.len()];
-        for (number, fold) in (1..).zip(folds) {
-            observer(Event::Substage(&format!("calibrating {number}/{CALIBRATION_FOLDS}")));
-            let [training, held_out] = sampling::split(rows, &fold);
-            let found =
-                Self::fit(&settings, &training, None, device, observer)?.scorer_evidence(&held_out, observer)?;
-            fold.into_iter().zip(found).for_each(|(row, found)| evidence[row] = found);
-        }
-        Ok(Some(evidence))
-    }
-
-    /// Halfway between the two classes' mean evidence.
-    fn centre(&self, rows: &[Instance], observer: Observer) -> Result<f64> {
-        let share = Share::among(rows).get();
-        let weight = |row: &Instance| 0.5 / rows.len() as f64 / if row.is_causal() { share } else { 1.0 - share };
-        Ok(self.scorer_evidence(rows, observer)?.iter().zip(rows).map(|(evidence, row)| evidence * weight(row)).sum())
     }
 
     pub fn settings(&self) -> &Settings {

@@ -96,11 +96,11 @@ impl Record {
     }
 }
 
-/// Refuses a folder that holds anything but an earlier classifier.
+/// Refuses a folder that holds anything but an earlier classifier, or its unfinished training.
 pub(super) fn require_free(folder: &Path) -> Result<()> {
     match folder.read_dir().map(|mut entries| entries.next().is_none()) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::io(folder, error).into()),
-        Ok(false) if Record::read(folder).is_err() => {
+        Ok(false) if Record::read(folder).is_err() && !kglm_lm::Trainer::wrote(folder) => {
             Err(Error::invalid(folder, None, "this folder holds other files; choose a new or empty one").into())
         }
         _ => Ok(()),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use kglm_files::{Error, MAX_TEXT_BYTES, extension};
-use roxmltree::{Document, Node};
+use roxmltree::Node;
 
 use super::{Labels, Source, pair, place};
 use crate::{Instance, Result};
@@ -78,8 +78,7 @@ impl Source for Documents {
 }
 
 fn parse(path: &Path, xml: &str, labels: Labels) -> kglm_files::Result<Vec<Instance>> {
-    let document = Document::parse(xml)
-        .map_err(|error| Error::invalid(path, Some(error.pos().row as usize), format!("invalid XML: {error}")))?;
+    let document = crate::xml::parse(xml).map_err(|(line, problem)| Error::invalid(path, line, problem))?;
     if !document.descendants().any(|node| node.has_tag_name("sentence") || node.has_tag_name("document")) {
         return Err(Error::invalid(path, None, "expected the DDI corpus's <sentence>, <entity> and <pair> elements"));
     }

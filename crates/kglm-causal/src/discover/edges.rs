@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::{Citation, Node};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Edge {
     pub source: String,
     pub target: String,
@@ -24,6 +25,7 @@ pub struct Edge {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Evidence {
     pub sentence: String,
     #[serde(flatten)]

@@ -43,6 +43,7 @@ struct Origin {
 impl Reading<'_> {
     pub fn read(&mut self, document: &Document, observer: Observer) -> Result<()> {
         self.found.counts.documents += 1;
+        document.warnings.iter().for_each(|warning| observer(Event::Warning(warning)));
         let (mut defined, mut mentioned) = (Abbreviations::new(), HashSet::new());
         for span in sentences::split(&document.text) {
             self.found.counts.sentences += 1;

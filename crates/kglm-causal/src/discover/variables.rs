@@ -35,6 +35,8 @@ pub struct Variables {
     /// Each name as it was written, with its variable, by its words.
     names: HashMap<String, Vec<(String, usize)>>,
     longest: usize,
+    /// What the user should know about the file.
+    pub warnings: Vec<String>,
     by_name: HashMap<String, usize>,
 }
 
@@ -52,6 +54,7 @@ impl Variables {
                     if line.trim().contains('\t') {
                         return Err(Error::invalid(path, Some(number), "a table needs a header: name, synonyms"));
                     }
+                    variables.warnings.extend(kglm_files::date_warning(path, number, line.trim()));
                     variables.add(line.trim().trim_matches('"'), []);
                 }
             }
@@ -84,6 +87,7 @@ impl Variables {
             node.id = node.id.take().or(row.optional(id).map(str::to_owned));
             node.kind = node.kind.take().or(row.optional(kind).map(str::to_owned));
         }
+        self.warnings.extend_from_slice(table.warnings());
         Ok(())
     }
 

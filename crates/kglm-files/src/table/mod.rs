@@ -33,6 +33,7 @@ pub struct Table {
     rows: Box<dyn Rows>,
     cells: Cells,
     warnings: Vec<String>,
+    warned_of_dates: bool,
 }
 
 impl Table {
@@ -66,7 +67,7 @@ impl Table {
         if let Some(name) = known.repeated_in(&headers) {
             return Err(Error::new(path, None, Problem::RepeatedColumn(name.to_owned())));
         }
-        Ok(Self { path: path.to_owned(), headers, rows, cells: Cells::default(), warnings })
+        Ok(Self { path: path.to_owned(), headers, rows, cells: Cells::default(), warnings, warned_of_dates: false })
     }
 
     pub fn path(&self) -> &Path {
@@ -98,6 +99,11 @@ impl Table {
             if cells > columns {
                 return Err(Error::new(&self.path, Some(line), Problem::TooManyCells { cells, columns }));
             }
+            if !self.warned_of_dates {
+                let date = (0..cells).find_map(|column| date_warning(&self.path, line, self.cells.get(column)));
+                self.warned_of_dates = date.is_some();
+                self.warnings.extend(date);
+            }
             if cells > 0 {
                 return Ok(Some(Row { path: &self.path, line, cells: &self.cells }));
             }
@@ -109,6 +115,18 @@ impl Table {
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
+}
+
+const DATE_ADVICE: &str = "if it was a gene such as SEPT2 or MARCH1, format the column as text and type it again";
+
+/// For a cell such as `2-Sep`, which is what Excel makes of some genes' names.
+pub fn date_warning(path: &Path, line: usize, cell: &str) -> Option<String> {
+    let (a, b) = Some(cell).filter(|cell| matches!(cell.len(), 5 | 6))?.split_once('-')?;
+    let is_date = |day: &str, month: &str| {
+        day.parse::<u8>().is_ok() && ["Feb", "Mar", "Apr", "Sep", "Oct", "Nov", "Dec"].contains(&month)
+    };
+    (is_date(a, b) || is_date(b, a))
+        .then(|| format!("{}, line {line}: \"{cell}\" is a date; {DATE_ADVICE}", path.display()))
 }
 
 /// One row of a [`Table`].

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use calamine::{Data, Reader, Sheets};
 
 use super::header::{KnownNames, SEARCHED_ROWS};
-use super::{Cells, Opened, Rows};
+use super::{Cells, DATE_ADVICE, Opened, Rows};
 use crate::read::{open_bytes, read_whole};
 use crate::{Error, Result};
 
 pub(super) const EXTENSIONS: [&str; 5] = ["xlsx", "xlsm", "xlsb", "xls", "ods"];
+const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 
 /// The cells that hold something, by row and column from 0.
 type Sheet = BTreeMap<usize, BTreeMap<usize, Data>>;
@@ -25,6 +26,11 @@ struct Workbook {
 
 pub(super) fn open(path: &Path, known: &KnownNames, warnings: &mut Vec<String>) -> Result<Opened> {
     let bytes = read_whole(path, open_bytes(path)?)?;
+    if unpacked_bytes(&bytes) > MAX_UNPACKED_BYTES {
+        let problem =
+            format!("the workbook unpacks to more than the limit of {} MB; save it as CSV", MAX_UNPACKED_BYTES >> 20);
+        return Err(Error::invalid(path, None, problem));
+    }
     let mut sheets = read_sheets(&bytes).map_err(|error| {
         Error::invalid(path, None, format!("can't read this as a workbook ({error}); save it again, or as CSV"))
     })?;
@@ -40,6 +46,12 @@ pub(super) fn open(path: &Path, known: &KnownNames, warnings: &mut Vec<String>) 
     let rows = sheet.split_off(&(number + 1));
     let columns = headers.len();
     Ok((headers, Box::new(Workbook { path: path.to_owned(), rows, columns, warned_of_dates: false })))
+}
+
+/// As its directory states it; 0 for the older formats, which aren't packed.
+fn unpacked_bytes(bytes: &[u8]) -> u64 {
+    let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(bytes)) else { return 0 };
+    (0..archive.len()).map(|at| archive.by_index_raw(at).map_or(0, |file| file.size())).fold(0, u64::saturating_add)
 }
 
 fn read_sheets(bytes: &[u8]) -> std::result::Result<Vec<(String, Sheet)>, calamine::Error> {
@@ -95,8 +107,7 @@ impl Rows for Workbook {
         if !self.warned_of_dates && row.values().any(|value| matches!(value, Data::DateTime(_) | Data::DateTimeIso(_)))
         {
             self.warned_of_dates = true;
-            let advice = "if it was a gene such as SEPT2 or MARCH1, format the column as text and type it again";
-            warnings.push(format!("{}: a cell is a date; {advice}", place()));
+            warnings.push(format!("{}: a cell is a date; {DATE_ADVICE}", place()));
         }
         cells.clear();
         texts(&row).for_each(|text| cells.push(&text));

@@ -131,6 +131,16 @@ impl Index {
         self.name(term, Role::Label).map_or_else(from_iri, str::to_owned)
     }
 
+    /// Of things that have a class.
+    pub fn label_count(&self) -> u64 {
+        let labels = self
+            .naming
+            .iter()
+            .filter(|(_, role)| *role == Role::Label)
+            .flat_map(|(id, _)| self.store().pairs(Some(*id)));
+        labels.filter(|[node, _]| self.store().objects(*node, self.rdf_type).next().is_some()).count() as u64
+    }
+
     pub fn instance_count(&self, class: Id) -> u64 {
         self.rdf_type.map_or(0, |rdf_type| self.store().count(None, Some(rdf_type), Some(class)))
     }

@@ -4,7 +4,7 @@ use oxrdf::vocab::xsd;
 use oxrdf::{Literal, NamedNode, Variable};
 use spargebra::Query;
 use spargebra::algebra::{Expression, GraphPattern};
-use spargebra::term::TermPattern;
+use spargebra::term::{TermPattern, TriplePattern};
 
 use super::replies::Form;
 use crate::{Error, Result};
@@ -26,6 +26,7 @@ impl Outgoing {
         let mut query = query.clone();
         let (mut is_ordered, mut needs_whole_graph) = (false, matches!(query, Query::Ask { .. }));
         visit(pattern_of(&mut query), &mut |pattern| {
+            join_before_optionals(pattern);
             is_ordered |= matches!(pattern, GraphPattern::OrderBy { .. });
             needs_whole_graph |= matches!(pattern, GraphPattern::Group { .. } | GraphPattern::Minus { .. });
         });
@@ -74,6 +75,29 @@ fn pattern_of(query: &mut Query) -> &mut GraphPattern {
     | Query::Describe { pattern, .. }
     | Query::Ask { pattern, .. }) = query;
     pattern
+}
+
+/// Triples that follow an OPTIONAL and don't depend on it go before it. Some engines would otherwise match them
+/// against the whole graph.
+fn join_before_optionals(pattern: &mut GraphPattern) {
+    let GraphPattern::Join { left, right } = pattern else { return };
+    let GraphPattern::Bgp { patterns: later } = &mut **right else { return };
+    let (mut first, mut optional) = (&mut **left, Vec::new());
+    while let GraphPattern::LeftJoin { left, right, expression: None } = first {
+        right.on_in_scope_variable(|variable| optional.push(TermPattern::from(variable.clone())));
+        if !matches!(**right, GraphPattern::Bgp { .. }) {
+            return;
+        }
+        first = left;
+    }
+    let GraphPattern::Bgp { patterns: earlier } = first else { return };
+    let has = |triples: &[TriplePattern], term: &TermPattern| {
+        triples.iter().any(|own| [&own.subject, &own.predicate.clone().into(), &own.object].contains(&term))
+    };
+    if optional.iter().all(|variable| has(earlier, variable) || !has(later, variable)) {
+        earlier.append(later);
+        *pattern = std::mem::take(left);
+    }
 }
 
 fn accept_typed_strings(pattern: &mut GraphPattern, count: &mut usize) {

@@ -59,6 +59,13 @@ impl Record {
     }
 }
 
+impl super::Trainer {
+    /// Whether a run, finished or not, has written to this folder.
+    pub fn wrote(folder: &Path) -> bool {
+        folder.join(MARKER_FILE).exists()
+    }
+}
+
 pub(super) struct Folder {
     pub path: PathBuf,
     pub job: String,

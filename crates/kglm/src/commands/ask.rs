@@ -139,7 +139,9 @@ impl Args {
                 count => say(format!("{count} rows"))?,
             }
         }
-        for Considered { source, cost, reading, sparql, outcome } in answer.candidates.iter().filter(|_| self.explain) {
+        for Considered { source, cost, reading, sparql, outcome, .. } in
+            answer.candidates.iter().filter(|_| self.explain)
+        {
             say(format!(
                 "\nCandidate, cost {cost:.2} ({source}; {outcome}): {}\n{}",
                 reading.as_deref().unwrap_or_default(),

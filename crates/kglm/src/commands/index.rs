@@ -52,12 +52,13 @@ fn summarise(graph: &Graph, globals: &Globals) -> Result<()> {
     let properties = schema.properties.iter().filter(|property| !property.builtin).count();
     let row = [
         summary.triples.to_string(),
+        summary.names.to_string(),
         classes.to_string(),
         properties.to_string(),
         format!("{:.1}", summary.bytes as f64 / 1e6),
         summary.path.as_ref().map_or_else(|| "in memory".to_owned(), |path| path.display().to_string()),
     ];
-    let mut out = Output::new(globals.format, ["triples", "classes", "properties", "megabytes", "index"]);
+    let mut out = Output::new(globals.format, ["triples", "names", "classes", "properties", "megabytes", "index"]);
     out.record(&Report { summary, classes, properties }, [row])?;
     out.finish()
 }

@@ -98,7 +98,7 @@ fn eval_compares_contexts_beside_the_baseline() {
 fn mistakes_get_one_clear_message() {
     let sandbox = trained();
     sandbox.write("mine/notes.txt", "keep me");
-    sandbox.write("newer/causal.json", r#"{"version": 2}"#);
+    sandbox.write("newer/causal.json", r#"{"version": 3}"#);
     for (words, message) in [
         ("train --data missing.tsv -o out", "missing.tsv: "),
         ("train --data pairs.tsv -o out", "pairs.tsv, line 2: unknown label \"?\""),
@@ -126,15 +126,14 @@ fn mistakes_get_one_clear_message() {
 }
 
 #[test]
-#[ignore = "needs ../shared/data and FacebookAI/roberta-base"]
-fn thirty_two_rows_teach_roberta_to_rank_gene_and_cancer_pairs() {
+#[ignore = "needs ../shared/data and google/flan-t5-base"]
+fn thirty_two_rows_teach_the_default_to_rank_gene_and_cancer_pairs() {
     let sandbox = Sandbox::new();
     let [nodes, edges, aliases] = ["hetionet-v1.0-nodes.tsv", "hetionet-v1.0-edges.sif.gz", "aliases.tsv"]
         .map(|f| shared_data(&format!("hetionet/{f}")));
     let [train, dev] = ["fold-1/train.tsv", "wide-dev.tsv"].map(|file| shared_data(&format!("causal/comagc/{file}")));
-    // Calibration keeps the order of rows, so it would only add time here.
     let files = ["--data", &train, "--graph", &nodes, "--graph", &edges, "--aliases", &aliases];
-    causal(&sandbox, "train -o model --calibrate false", &files).ok();
+    causal(&sandbox, "train -o model", &files).ok();
     let rows = causal(&sandbox, "predict --model model --format json --data", &[&dev]).ok().json();
 
     let (causal, others): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row["label"] == "1");

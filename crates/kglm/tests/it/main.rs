@@ -1,9 +1,12 @@
 //! Tests that run the real program.
-#![allow(dead_code)]
 
 mod ask;
 mod causal;
+mod discover;
 mod frame;
 mod graph;
 mod harness;
+mod mock;
+mod remote;
+mod serve;
 mod sparql;

@@ -35,6 +35,8 @@ pub struct Document {
     /// A line break ends a sentence.
     pub(super) text: String,
     pub(super) annotations: Vec<Annotation>,
+    /// What reading it brought up.
+    pub(super) warnings: Vec<String>,
 }
 
 /// A mention that came with the text.
@@ -51,7 +53,7 @@ pub(super) type Sink<'a> = &'a mut dyn FnMut(kglm_files::Result<Document>) -> cr
 impl Document {
     pub fn from_text(name: &str, text: &str) -> Self {
         let citation = Citation { document: name.to_owned(), ..Citation::default() };
-        Self { citation, text: unwrapped(text), annotations: Vec::new() }
+        Self { citation, text: unwrapped(text), ..Document::default() }
     }
 }
 
@@ -126,7 +128,7 @@ fn whole(path: &Path, text: &str) -> kglm_files::Result<Document> {
 fn read_table(mut table: Table, sink: Sink) -> Read {
     let text = table.require(TEXT)?;
     let [title, id, pmid, year] = [TITLE, ID, PMID, YEAR].map(|names| table.column(names));
-    let name = table.path().display().to_string();
+    let (name, mut warned) = (table.path().display().to_string(), 0);
     loop {
         let document = match table.next_row() {
             Ok(None) => return Ok(Ok(())),
@@ -139,13 +141,14 @@ fn read_table(mut table: Table, sink: Sink) -> Read {
                 };
                 match format!("{}\n{}", row.optional(title).unwrap_or_default(), unwrapped(row.get(text))) {
                     text if text.trim().is_empty() => Err(row.error("the row has no text")),
-                    text => Ok(Document { citation, text, annotations: Vec::new() }),
+                    text => Ok(Document { citation, text, ..Document::default() }),
                 }
             }
             Err(error) if matches!(error.problem, kglm_files::Problem::TooManyCells { .. }) => Err(error),
             Err(error) => return Err(error),
         };
-        if let Err(error) = sink(document) {
+        let mut new_warnings = || table.warnings()[std::mem::replace(&mut warned, table.warnings().len())..].to_vec();
+        if let Err(error) = sink(document.map(|document| Document { warnings: new_warnings(), ..document })) {
             return Ok(Err(error));
         }
     }

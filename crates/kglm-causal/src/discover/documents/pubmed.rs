@@ -48,7 +48,7 @@ pub fn read_xml(path: &Path, sink: Sink) -> Read {
 
 fn parse(xml: &[u8]) -> Result<Document, String> {
     let xml = str::from_utf8(xml).map_err(|_| "the article is not UTF-8 text")?;
-    let tree = roxmltree::Document::parse(xml).map_err(|error| format!("the article is not valid XML: {error}"))?;
+    let tree = crate::xml::parse(xml).map_err(|(_, problem)| problem)?;
     let all = |name: &'static str| tree.descendants().filter(move |node| node.has_tag_name(name));
     let text = |node: Node| {
         let text: String = node.descendants().filter(Node::is_text).filter_map(|part| part.text()).collect();
@@ -62,7 +62,7 @@ fn parse(xml: &[u8]) -> Result<Document, String> {
 }
 
 pub(super) fn article(pmid: String, year: Option<u16>, text: String) -> Document {
-    Document { citation: Citation { document: pmid.clone(), pmid: Some(pmid), year }, text, annotations: Vec::new() }
+    Document { citation: Citation { document: pmid.clone(), pmid: Some(pmid), year }, text, ..Document::default() }
 }
 
 /// A field is a tag of four characters, a hyphen and a value, which goes on in indented lines.

@@ -101,6 +101,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
         reviews.read(file)?.iter().for_each(output::warn);
     }
     let variables = args.variables.as_deref().map(Variables::read).transpose()?;
+    variables.iter().flat_map(|variables| &variables.warnings).for_each(output::warn);
     let (demands, truth) = (args.demands.read()?, args.truth.as_deref().map(read_arrows).transpose()?);
 
     let Judge { classifier, settings, sources } = args.judge.load(&args.graph, globals)?;

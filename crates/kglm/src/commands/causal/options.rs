@@ -78,10 +78,10 @@ pub struct TrainingArgs {
     /// A hub id, a folder or a server's URL [default: google/flan-t5-base; FacebookAI/roberta-base for prompt and fine-tune]
     #[arg(long)]
     model: Option<String>,
-    /// Train on this many random rows of each class [default: all; 16 in the paper's preset]
+    /// Train on this many random rows of each class [default: all]
     #[arg(long, value_name = "N|all", value_parser = shots)]
     shots: Option<Shots>,
-    /// default, or paper for the settings of "Knowledge Graph Structure as Prompt"
+    /// default, or paper for the settings of "Knowledge Graph Structure as Prompt", with 16 rows of each class
     #[arg(long, default_value = "default", hide_short_help = true)]
     preset: Preset,
     /// Passes over the rows [default: 6 for 32 rows, down to 1 for thousands]

@@ -25,5 +25,6 @@ pub fn reporter(stage: &str) -> impl FnMut(Event) + use<> {
                 output::warn(warning);
             }
         }
+        _ => {}
     }
 }

@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(short, long, value_name = "PAIRS.jsonl")]
     output: PathBuf,
     /// Write `prompt` and `completion`, as TRL's trainer reads them
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     trl: bool,
     #[command(flatten)]
     graph: GraphArgs,
@@ -34,19 +34,19 @@ pub struct Args {
 #[command(next_help_heading = "Pairs from each example")]
 pub struct Augmentation {
     /// original, original-comments, random-vars, meaningful-vars or meaningful-vars-comments
-    #[arg(long, default_value_t)]
+    #[arg(long, default_value_t, hide_short_help = true)]
     style: Style,
     /// The most pairs that ask for more attributes
-    #[arg(long, value_name = "N", default_value_t = Amounts::default().properties)]
+    #[arg(long, value_name = "N", default_value_t = Amounts::default().properties, hide_short_help = true)]
     properties: u16,
     /// The most that ask for an attribute of a neighbour
-    #[arg(long, value_name = "N", default_value_t = Amounts::default().neighbors)]
+    #[arg(long, value_name = "N", default_value_t = Amounts::default().neighbors, hide_short_help = true)]
     neighbors: u16,
     /// The most with other entities and values
-    #[arg(long, value_name = "N", default_value_t = Amounts::default().swaps)]
+    #[arg(long, value_name = "N", default_value_t = Amounts::default().swaps, hide_short_help = true)]
     swaps: u16,
     /// The most that are reworded too
-    #[arg(long, value_name = "N", default_value_t = Amounts::default().rewordings)]
+    #[arg(long, value_name = "N", default_value_t = Amounts::default().rewordings, hide_short_help = true)]
     rewordings: u16,
     /// Don't run the pairs: the graph is only a schema, such as a VoID file
     #[arg(long)]

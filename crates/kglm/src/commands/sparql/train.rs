@@ -28,7 +28,7 @@ pub struct Args {
     examples: Option<PathBuf>,
     /// Pairs to write from the schema. With any, the model is given each question's links [default: 4000 with a
     /// --graph, but 0 with --data, --no-run or --preset paper]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", hide_short_help = true)]
     schema_pairs: Option<u16>,
     /// The decoder to tune. A folder from an earlier training makes this the second stage
     #[arg(long, default_value = DEFAULT_MODEL)]
@@ -37,13 +37,13 @@ pub struct Args {
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     /// Train on this share of the pairs only, after any are held out
-    #[arg(long, value_name = "SHARE", value_parser = share)]
+    #[arg(long, value_name = "SHARE", value_parser = share, hide_short_help = true)]
     fraction: Option<f64>,
     /// Keep this share of the pairs out of training, and score the model on them
     #[arg(long, value_name = "SHARE", value_parser = share)]
     hold_out: Option<f64>,
     /// Hold out random pairs, or all the pairs of some examples
-    #[arg(long, value_parser = one_of(&[("row", Split::Row), ("seed", Split::Seed)]), default_value = "row", requires = "hold_out")]
+    #[arg(long, value_parser = one_of(&[("row", Split::Row), ("seed", Split::Seed)]), default_value = "row", requires = "hold_out", hide_short_help = true)]
     split: Split,
     #[command(flatten)]
     graph: GraphArgs,
@@ -57,24 +57,24 @@ pub struct Args {
 #[command(next_help_heading = "Recipe")]
 struct RecipeArgs {
     /// The settings that the options below change
-    #[arg(long, value_parser = one_of(&[("default", Preset::Default), ("paper", Preset::Paper)]), default_value = "default")]
+    #[arg(long, value_parser = one_of(&[("default", Preset::Default), ("paper", Preset::Paper)]), default_value = "default", hide_short_help = true)]
     preset: Preset,
     /// What the model is taught to write: a compact notation, that with comments, or whole queries
-    #[arg(long, value_parser = one_of(TARGETS))]
+    #[arg(long, value_parser = one_of(TARGETS), hide_short_help = true)]
     target: Option<Target>,
     /// Passes over the pairs [default: enough to see about 1,200 pairs]
     #[arg(long, value_name = "N")]
     epochs: Option<NonZeroUsize>,
     /// Updates in all, in place of --epochs
-    #[arg(long, value_name = "N", conflicts_with = "epochs")]
+    #[arg(long, value_name = "N", conflicts_with = "epochs", hide_short_help = true)]
     steps: Option<NonZeroUsize>,
     #[command(flatten)]
     tuning: TuningArgs,
     /// Pairs in one batch
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", hide_short_help = true)]
     batch_size: Option<NonZeroUsize>,
     /// Leave out pairs longer than this
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", hide_short_help = true)]
     max_tokens: Option<usize>,
 }
 
