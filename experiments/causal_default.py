@@ -65,7 +65,9 @@ def main() -> None:
     print("| Test rows | F1 | sd | AUROC | Direction | Always causal | The paper's best |\n" + "|---" * 7 + "|")
     for corpus in ("ddi", "comagc", "semeval"):
         folder = args.data / "causal" / corpus
-        runs = [predict(args, folder / "fold-1/train.tsv", seed, folder / "wide-test.tsv") for seed in range(args.seeds)]
+        runs = [
+            predict(args, folder / "fold-1/train.tsv", seed, folder / "wide-test.tsv") for seed in range(args.seeds)
+        ]
         report(f"{corpus}, wide", runs)
     semeval = args.data / "causal/semeval"
     report("semeval, wide, from all other rows", [predict(args, semeval / "rest.tsv.gz", 0, semeval / "wide-test.tsv")])

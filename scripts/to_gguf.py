@@ -28,7 +28,10 @@ def merged_weights(base: str, adapter: Path | None) -> dict[str, Any]:
 
     weights = {name: tensor.float() for name, tensor in load_file(file_of(base, "model.safetensors")).items()}
     if adapter:
-        settings, factors = read_json(str(adapter), "adapter_config.json"), load_file(adapter / "adapter_model.safetensors")
+        settings, factors = (
+            read_json(str(adapter), "adapter_config.json"),
+            load_file(adapter / "adapter_model.safetensors"),
+        )
         if settings["peft_type"] != "LORA" or settings.get("use_rslora"):
             raise SystemExit("only a plain LoRA adapter can be merged")
         for name in (name for name in factors if name.endswith("lora_A.weight")):
@@ -55,7 +58,9 @@ def add_network(writer: gguf.GGUFWriter, config: Any, weights: dict[str, Any], k
             # llama.cpp rotates neighbouring values, where transformers pairs the two halves of a head.
             values = values.reshape(-1, 2, half_head, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
         stored = gguf.GGMLQuantizationType[kind.upper() if values.ndim > 1 else "F32"]
-        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]) or name, gguf.quantize(values, stored), raw_dtype=stored)
+        writer.add_tensor(
+            names.get_name(name, try_suffixes=[".weight"]) or name, gguf.quantize(values, stored), raw_dtype=stored
+        )
 
 
 def add_tokenizer(writer: gguf.GGUFWriter, base: str, is_tuned: bool) -> None:
@@ -66,7 +71,9 @@ def add_tokenizer(writer: gguf.GGUFWriter, base: str, is_tuned: bool) -> None:
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
     writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
-    writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]])
+    writer.add_token_merges(
+        [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
+    )
     writer.add_bos_token_id(ids[settings["bos_token"]])
     writer.add_eos_token_id(ids[settings["eos_token"]])
     writer.add_add_bos_token(False)

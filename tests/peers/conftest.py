@@ -16,7 +16,12 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT.parent / "shared/data"
 KGLM = os.environ.get("KGLM", str(ROOT / "target/release/kglm"))
-HETIONET = ["--graph", DATA / "hetionet/hetionet-v1.0-nodes.tsv", "--graph", DATA / "hetionet/hetionet-v1.0-edges.sif.gz"]
+HETIONET = [
+    "--graph",
+    DATA / "hetionet/hetionet-v1.0-nodes.tsv",
+    "--graph",
+    DATA / "hetionet/hetionet-v1.0-edges.sif.gz",
+]
 BGEE = DATA / "bgee/graph.ttl.gz"
 
 
@@ -78,7 +83,10 @@ def oxigraph(folder, *files, port=None):
 @contextmanager
 def virtuoso(folder, file):
     sql, http = free_port(), free_port()
-    with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as source, (folder / "data.ttl").open("wb") as copy:
+    with (
+        gzip.open(file) if file.suffix == ".gz" else file.open("rb") as source,
+        (folder / "data.ttl").open("wb") as copy,
+    ):
         shutil.copyfileobj(source, copy)
     (folder / "virtuoso.ini").write_text(
         f"[Database]\nDatabaseFile=v.db\nErrorLogFile=v.log\nTransactionFile=v.trx\nxa_persistent_file=v.pxa\n"

@@ -17,7 +17,16 @@ AWKWARD = 'a "</script><script>alert(1)</script>" & \\ b'
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     (folder / "extra.txt").write_text(f"Obesity causes {AWKWARD}.")
-    names = ["obesity", "hypertension", "heart failure", "kidney damage", "prednisone", "migraine", "neuropathy", AWKWARD]
+    names = [
+        "obesity",
+        "hypertension",
+        "heart failure",
+        "kidney damage",
+        "prednisone",
+        "migraine",
+        "neuropathy",
+        AWKWARD,
+    ]
     (folder / "variables.txt").write_text("\n".join(names))
     outputs = [part for ending in ("json", "graphml", "dot", "html") for part in ("-o", f"causes.{ending}")]
     demands = ["--require", f"obesity->{AWKWARD}", "--require", "heart failure->migraine"]
@@ -53,7 +62,10 @@ def test_causal_learns_pc_obeys_the_knowledge(demo):
     data, names = noise.cumsum(axis=1), ["migraine", "heart failure"]
     # Two variables alone can't be oriented by data.
     assert pc(data, node_names=names, show_progress=False).G.graph.tolist() == [[0, -1], [-1, 0]]
-    assert pc(data, node_names=names, background_knowledge=knowledge, show_progress=False).G.graph.tolist() == [[0, 1], [-1, 0]]
+    assert pc(data, node_names=names, background_knowledge=knowledge, show_progress=False).G.graph.tolist() == [
+        [0, 1],
+        [-1, 0],
+    ]
 
 
 def test_the_page_filters_and_shows_sentences_as_text(demo, page):
@@ -75,12 +87,28 @@ def test_the_page_filters_and_shows_sentences_as_text(demo, page):
 def test_two_hundred_nodes_dont_overlap_in_the_browser(tmp_path, page):
     lines = (DATA / "hetionet/hetionet-v1.0-nodes.tsv").read_text().splitlines()
     choose = random.Random(0)
-    names = choose.sample(sorted({line.split("\t")[1].lower() for line in lines if line.endswith("\tSide Effect")}), 200)
+    names = choose.sample(
+        sorted({line.split("\t")[1].lower() for line in lines if line.endswith("\tSide Effect")}), 200
+    )
     pairs = [(names[at], names[choose.randrange(at)]) for at in [*range(1, 200), *range(1, 200, 3)]]
     (tmp_path / "edges.tsv").write_text("source\ttarget\n" + "".join(f"{a}\t{b}\n" for a, b in pairs))
     (tmp_path / "names.txt").write_text("\n".join(names))
     model = ROOT / "crates/kglm-causal/tests/fixtures/classifier-v1"
-    kglm("causal", "discover", "demo", "--model", model, "--variables", "names.txt", "--require", "edges.tsv", "--acyclic", "-o", "big.html", cwd=tmp_path)
+    kglm(
+        "causal",
+        "discover",
+        "demo",
+        "--model",
+        model,
+        "--variables",
+        "names.txt",
+        "--require",
+        "edges.tsv",
+        "--acyclic",
+        "-o",
+        "big.html",
+        cwd=tmp_path,
+    )
     tab = page(viewport={"width": 1500, "height": 950})
     tab.goto((tmp_path / "big.html").as_uri())
     boxes = tab.eval_on_selector_all(".node", "all => all.map(node => node.getBoundingClientRect().toJSON())")

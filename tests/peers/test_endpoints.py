@@ -52,7 +52,19 @@ def test_a_metapath_is_one_that_the_local_graph_has(url):
 
 def test_augment_agrees_with_the_local_graph(url, tmp_path):
     def pairs(graph):
-        kglm("sparql", "augment", "--graph", graph, *SEEDS, "--swaps", 3, "--rewordings", 2, "-o", tmp_path / "pairs.jsonl")
+        kglm(
+            "sparql",
+            "augment",
+            "--graph",
+            graph,
+            *SEEDS,
+            "--swaps",
+            3,
+            "--rewordings",
+            2,
+            "-o",
+            tmp_path / "pairs.jsonl",
+        )
         return {(pair["question"], pair["sparql"]) for pair in map(json.loads, (tmp_path / "pairs.jsonl").open())}
 
     remote, local = pairs(url), pairs(BGEE)
@@ -64,7 +76,9 @@ def test_virtuosos_cap_is_partial(servers):
     for query, partial in [("SELECT * { ?s ?p ?o }", True), ("SELECT * { ?s ?p ?o } LIMIT 10000", False)]:
         [result] = rows("query", query, "--graph", servers["virtuoso"])
         assert (len(result["results"]["bindings"]), result.get("partial", False)) == (10000, partial)
-    too_far = kglm("query", "SELECT ?s { ?s ?p ?o } ORDER BY ?s LIMIT 20000", "--graph", servers["virtuoso"], status=[2])
+    too_far = kglm(
+        "query", "SELECT ?s { ?s ?p ?o } ORDER BY ?s LIMIT 20000", "--graph", servers["virtuoso"], status=[2]
+    )
     assert "sorts at most 10,000 rows" in too_far.stderr
 
 

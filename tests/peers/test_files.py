@@ -26,7 +26,10 @@ READERS = {
         ["causal", "predict", "--model", MODEL, "--data", "@"],
     ),
     "labelled": (
-        [["sentence", "label"], *([f'<e1>é{n}</e1> {["causes", "near"][n % 2]} a 5" <e2>b</e2>', "10"[n % 2]] for n in range(8))],
+        [
+            ["sentence", "label"],
+            *([f'<e1>é{n}</e1> {["causes", "near"][n % 2]} a 5" <e2>b</e2>', "10"[n % 2]] for n in range(8)),
+        ],
         ["causal", "eval", "--method", "tf-idf", "--folds", 2, "--data", "@"],
     ),
     "questions": (
@@ -79,10 +82,14 @@ FORMS = {
     "semicolons.csv": lambda table: text(table, delimiter=";"),
     "byte-order mark.csv": lambda table: "\ufeff" + text(table),
     "crlf.csv": lambda table: text(table, lineterminator="\r\n"),
-    "case and order.csv": lambda table: text([[name.upper() for name in table[0][::-1]], *(row[::-1] for row in table[1:])]),
+    "case and order.csv": lambda table: text(
+        [[name.upper() for name in table[0][::-1]], *(row[::-1] for row in table[1:])]
+    ),
     "empty rows.csv": lambda table: text([table[0], [], table[1], [""] * len(table[0]), *table[2:], []]),
     "title.csv": lambda table: text([["Table 1, from the lab"], [], *table]),
-    "line breaks.csv": lambda table: text([[cell.replace(" causes ", "\ncauses ").replace("rp é", "rp\né") for cell in row] for row in table]),
+    "line breaks.csv": lambda table: text(
+        [[cell.replace(" causes ", "\ncauses ").replace("rp é", "rp\né") for cell in row] for row in table]
+    ),
     "workbook.xlsx": workbook,
     "packed.csv.gz": lambda table: gzip.compress(text(table).encode()),
     "-": text,
@@ -99,7 +106,9 @@ def test_every_form_reads_as_the_clean_file(reader, form, tmp_path):
     def result(name, content):
         if name != "-":
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        found = rows(*(name if part == "@" else part for part in command), cwd=tmp_path, input=content if name == "-" else "")
+        found = rows(
+            *(name if part == "@" else part for part in command), cwd=tmp_path, input=content if name == "-" else ""
+        )
         # `predict` hands the sentence's column back as it was written.
         return [{key: value for key, value in row.items() if key.lower() != "sentence"} for row in found]
 
@@ -189,7 +198,20 @@ def test_a_full_disk_leaves_what_was_there(small_disk, tmp_path, monkeypatch):
     disk, fill = small_disk
     (tmp_path / "edges.csv").write_text("source,relation,target\na,knows,b\n")
     commands = [
-        ["causal", "train", "--data", "demo", "--model", TINY, "--calibrate", "false", "--epochs", 1, "-o", disk / "model"],
+        [
+            "causal",
+            "train",
+            "--data",
+            "demo",
+            "--model",
+            TINY,
+            "--calibrate",
+            "false",
+            "--epochs",
+            1,
+            "-o",
+            disk / "model",
+        ],
         ["causal", "discover", "demo", "--graph", "demo", "--model", MODEL, "-o", disk / "causes.html"],
         ["sparql", "augment", "--graph", "demo", "--schema-pairs", 5, "-o", disk / "pairs.jsonl"],
     ]

@@ -9,7 +9,9 @@ from conftest import ROOT, free_port, kglm, rows, running
 
 @contextmanager
 def llama_server(model, folder):
-    subprocess.run([sys.executable, ROOT / "scripts/to_gguf.py", model, folder / "model.gguf", "--type", "f32"], check=True)
+    subprocess.run(
+        [sys.executable, ROOT / "scripts/to_gguf.py", model, folder / "model.gguf", "--type", "f32"], check=True
+    )
     port = free_port()
     command = ["llama-server", "-m", folder / "model.gguf", "--host", "127.0.0.1", "--port", port, "-c", 1200, "-np", 1]
     with running(command, f"http://127.0.0.1:{port}/health"):
@@ -29,8 +31,23 @@ def test_ask_weighs_the_servers_queries_and_stays_right(smollm):
 
 
 def test_causal_reads_log_probabilities_and_demonstrations_move_them(smollm, tmp_path):
-    (tmp_path / "pairs.tsv").write_text("sentence\n<e1>Frost</e1> caused the <e2>cracks</e2>.\n<e1>Tea</e1> is near the <e2>jam</e2>.\n")
-    kglm("causal", "train", "--data", "demo", "--shots", 1, "--calibrate", "false", "--model", smollm, "-o", tmp_path / "model")
+    (tmp_path / "pairs.tsv").write_text(
+        "sentence\n<e1>Frost</e1> caused the <e2>cracks</e2>.\n<e1>Tea</e1> is near the <e2>jam</e2>.\n"
+    )
+    kglm(
+        "causal",
+        "train",
+        "--data",
+        "demo",
+        "--shots",
+        1,
+        "--calibrate",
+        "false",
+        "--model",
+        smollm,
+        "-o",
+        tmp_path / "model",
+    )
     found = []
     for model in (smollm, tmp_path / "model"):
         run = kglm("causal", "predict", "--data", tmp_path / "pairs.tsv", "--model", model, "--format", "json")
@@ -40,7 +57,9 @@ def test_causal_reads_log_probabilities_and_demonstrations_move_them(smollm, tmp
 
 
 def test_it_serves_a_model_that_kglm_tuned(tmp_path):
-    pairs = [{"question": f"zorp the {kind}", "sparql": f"SELECT ?x {{ ?x a <urn:{kind}> }}"} for kind in ("cat", "dog")]
+    pairs = [
+        {"question": f"zorp the {kind}", "sparql": f"SELECT ?x {{ ?x a <urn:{kind}> }}"} for kind in ("cat", "dog")
+    ]
     data, tuned = tmp_path / "pairs.jsonl", tmp_path / "tuned"
     data.write_text("".join(json.dumps(pair) + "\n" for pair in pairs))
     kglm("sparql", "train", "--data", data, "--target", "sparql", "--epochs", 20, "-o", tuned)

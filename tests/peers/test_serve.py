@@ -19,7 +19,9 @@ expect.set_options(timeout=60_000)
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     (folder / "nodes.tsv").write_text(f"id\tname\tkind\nx1\t{SCRIPT}\tDrug\nx2\t=1+1\tDrug\nx3\tgout\tSide Effect\n")
-    (folder / "edges.tsv").write_text("source\trelation\ttarget\nx1\ttreats\tdisease:gout\nx2\ttreats\tdisease:gout\nx1\tcauses\tx3\n")
+    (folder / "edges.tsv").write_text(
+        "source\trelation\ttarget\nx1\ttreats\tdisease:gout\nx2\ttreats\tdisease:gout\nx1\tcauses\tx3\n"
+    )
     graphs = ["--graph", "demo", "--graph", folder / "nodes.tsv", "--graph", folder / "edges.tsv", "--embedder", "none"]
     with serving(*graphs, "--feedback", folder / "feedback.csv") as (url, _):
         yield url, folder
@@ -53,7 +55,7 @@ def test_an_answer_is_text_and_can_be_sorted_saved_edited_and_judged(site, tab):
     assert tab.locator("#answer td").first.inner_text() > "a"
     with tab.expect_download() as download:
         tab.get_by_text("Download CSV").click()
-    assert "\"'=1+1\"" in download.value.path().read_text()
+    assert '"\'=1+1"' in download.value.path().read_text()
     tab.get_by_text("This is right").click()
     expect(tab.get_by_text("Thank you")).to_be_visible()
     assert ",right,which drugs treat gout," in (folder / "feedback.csv").read_text()
@@ -110,7 +112,9 @@ def test_behind_nginx_under_a_path_with_a_token(tmp_path, tab, stripped):
     port = free_port()
     public = f"http://127.0.0.1:{port}/tools/kglm/"
     with serving("--public-url", public, "--token", "sesame") as (url, _):
-        temporary = "".join(f"{kind}_temp_path {tmp_path}; " for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        temporary = "".join(
+            f"{kind}_temp_path {tmp_path}; " for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        )
         (tmp_path / "nginx.conf").write_text(f"""daemon off; master_process off; pid {tmp_path}/pid; events {{}}
             http {{ access_log off; {temporary} server {{ listen 127.0.0.1:{port};
             location /tools/kglm/ {{ proxy_pass {url}{stripped}; }} }} }}""")
@@ -125,9 +129,13 @@ def test_the_text2sparql_client(tmp_path):
     questions = {"dataset": {"id": "urn:demo"}, "questions": [{"question": {"en": "which drugs treat gout"}}]}
     (tmp_path / "questions.yml").write_text(json.dumps(questions))
     with serving("--dataset", "urn:demo") as (url, _):
-        subprocess.run(["text2sparql", "ask", "questions.yml", url, "-r", "0", "-o", "out.json"], cwd=tmp_path, check=True)
+        subprocess.run(
+            ["text2sparql", "ask", "questions.yml", url, "-r", "0", "-o", "out.json"], cwd=tmp_path, check=True
+        )
     [answer] = json.loads((tmp_path / "out.json").read_text())
-    run = subprocess.run([KGLM, "query", answer["query"], "--format", "csv"], capture_output=True, text=True, check=True)
+    run = subprocess.run(
+        [KGLM, "query", answer["query"], "--format", "csv"], capture_output=True, text=True, check=True
+    )
     assert run.stdout.splitlines()[1:] == ["urn:kglm:node:drug:allopurinol"]
 
 

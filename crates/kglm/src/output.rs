@@ -134,8 +134,8 @@ pub fn note(text: impl Display) {
 }
 
 pub fn warn_partial(rows: usize, limit: usize) {
-    let cause = if rows < limit { "the server cut it" } else { "it was cut by --row-limit" };
-    warn(format_args!("the result is partial: {cause} at {rows} rows"));
+    let advice = if rows < limit { " by the server. Ask for less" } else { ". Raise --row-limit" };
+    warn(format_args!("the result is partial: it was cut at {rows} rows{advice}"));
 }
 
 pub fn warn(text: impl Display) {

@@ -154,7 +154,7 @@ fn query_in(reply: &str) -> &str {
             .collect();
         let [first, second] = &opening[..] else { return false };
         let is_code = second.text.starts_with(['?', '$', '*', '(', '{', '<'])
-            || second.text.ends_with(':')
+            || (first.is("PREFIX") && second.text.ends_with(':'))
             || second.is_any(&["DISTINCT", "WHERE", "COUNT"]);
         first.is_any(&["PREFIX", "BASE", "SELECT", "ASK", "CONSTRUCT", "DESCRIBE", "INSERT", "DELETE"]) && is_code
     };

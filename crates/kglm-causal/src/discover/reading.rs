@@ -123,9 +123,13 @@ impl Reading<'_> {
     }
 }
 
-/// For each two variables, their nearest mentions, though not across the colon of a heading if that can be helped.
+/// For each two variables, their nearest mentions, though not across the colon of a heading or the seam of two
+/// clauses if that can be helped.
 fn pairs<'a>(sentence: &str, mentions: &'a [Mention]) -> impl Iterator<Item = [&'a Mention; 2]> + use<'a> {
-    let distance = |[a, b]: &[&Mention; 2]| (sentence[a.0.end..b.0.start].contains(':'), b.0.start - a.0.end);
+    let distance = |[a, b]: &[&Mention; 2]| {
+        let between = &sentence[a.0.end..b.0.start];
+        (between.contains([':', ';']) || [",", ", and", ", but"].contains(&between.trim()), between.len())
+    };
     let mut nearest = BTreeMap::new();
     for (at, a) in mentions.iter().enumerate() {
         for b in mentions[at + 1..].iter().filter(|b| b.1 != a.1) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::Path;
 
-use kglm_files::{Error, Lines, Problem, Table};
+use kglm_files::{Error, Problem, Table};
 use kglm_graph::{singular, word_spans};
 use serde::Serialize;
 
@@ -44,19 +44,21 @@ impl Variables {
     /// Reads a name a line, or a table with a column `name` and, optionally, `synonyms`, `id` and `type`.
     pub fn read(path: &Path) -> kglm_files::Result<Self> {
         let mut variables = Self::default();
-        // Standard input can be read only once, so it is taken for a list.
-        match (path != Path::new("-")).then(|| Table::open(path, &[NAME, SYNONYMS, ID, TYPE].concat())) {
-            Some(Ok(table)) if is_table(&table) => variables.read_table(table)?,
-            Some(Err(error)) if !matches!(error.problem, Problem::NoHeader { .. }) => return Err(error),
-            _ => {
-                for line in Lines::open(path)? {
-                    let (number, line) = line?;
-                    if line.trim().contains('\t') {
-                        return Err(Error::invalid(path, Some(number), "a table needs a header: name, synonyms"));
-                    }
-                    variables.warnings.extend(kglm_files::date_warning(path, number, line.trim()));
-                    variables.add(line.trim().trim_matches('"'), []);
+        let known = [NAME, SYNONYMS, ID, TYPE].concat();
+        if kglm_files::is_workbook(path) {
+            variables.read_table(Table::open(path, &known)?)?;
+        } else {
+            let text = kglm_files::read_to_string(path)?;
+            // In a list, a variable such as "label" is no header unless it comes first.
+            let is_first = |header: &String| text.trim_start().lines().next().is_some_and(|line| line.contains(header));
+            match Table::from_text(&path.to_string_lossy(), &*text, &known) {
+                Ok(table)
+                    if table.column(NAME).is_some() && (table.headers().len() > 1 || is_first(&table.headers()[0])) =>
+                {
+                    variables.read_table(table)?
                 }
+                Err(error) if !matches!(error.problem, Problem::NoHeader { .. }) => return Err(error),
+                _ => variables.read_list(path, &text)?,
             }
         }
         if variables.nodes.is_empty() {
@@ -64,6 +66,17 @@ impl Variables {
         } else {
             Ok(variables)
         }
+    }
+
+    fn read_list(&mut self, path: &Path, text: &str) -> kglm_files::Result<()> {
+        for (number, line) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r']).map(str::trim)) {
+            if line.contains('\t') {
+                return Err(Error::invalid(path, Some(number), "a table needs a header: name, synonyms"));
+            }
+            self.warnings.extend(kglm_files::date_warning(path, number, line));
+            self.add(line.trim_matches('"'), []);
+        }
+        Ok(())
     }
 
     fn read_table(&mut self, mut table: Table) -> kglm_files::Result<()> {
@@ -145,16 +158,6 @@ impl Variables {
         let holders = self.names.get(&key(text))?.iter().filter(|(name, _)| fits(name));
         holders.min_by_key(|(name, _)| (name != text, name.to_lowercase() != text.to_lowercase())).map(|held| held.1)
     }
-}
-
-/// In a list of one column, a variable such as "label" is no header unless it comes first.
-fn is_table(table: &Table) -> bool {
-    let is_first = |header: &str| {
-        let first =
-            Lines::open(table.path()).ok().and_then(|lines| lines.flatten().find(|(_, line)| !line.trim().is_empty()));
-        first.is_none_or(|(_, line)| line.contains(header))
-    };
-    table.column(NAME).is_some() && (table.headers().len() > 1 || is_first(&table.headers()[0]))
 }
 
 fn is_symbol(name: &str) -> bool {

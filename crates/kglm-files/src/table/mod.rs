@@ -41,7 +41,7 @@ impl Table {
     /// most of them, so a title above it does no harm.
     pub fn open(path: impl AsRef<Path>, known: &[&str]) -> Result<Self> {
         let path = path.as_ref();
-        if !workbook::EXTENSIONS.contains(&extension(path).as_str()) {
+        if !is_workbook(path) {
             return Self::from_lines(Lines::open(path)?, known);
         }
         let (known, mut warnings) = (KnownNames::new(known), Vec::new());
@@ -115,6 +115,11 @@ impl Table {
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
+}
+
+/// By its name.
+pub fn is_workbook(path: &Path) -> bool {
+    workbook::EXTENSIONS.contains(&extension(path).as_str())
 }
 
 const DATE_ADVICE: &str = "if it was a gene such as SEPT2 or MARCH1, format the column as text and type it again";

@@ -5,10 +5,13 @@ use std::ops::Range;
 
 use super::spelling::{is_everyday_word, is_function_word, is_symbol};
 use super::{How, Kind, LinkOptions, Match};
-use crate::words::word_spans;
+use crate::words::{self, word_spans};
 use crate::{Error, Graph, Result};
 
 const MAX_WORDS: usize = 7;
+/// Gene lists have aliases such as "protein kinase" and "alpha 1", which in text are parts of other names.
+const KINDS_OF_MOLECULE: [&str; 9] =
+    ["protein", "kinase", "receptor", "factor", "antigen", "type", "alpha", "beta", "gamma"];
 /// Symbols of letters alone, up to these lengths, have more meanings outside the graph than in it: CI, OS, PSA.
 const MAX_DOUBTFUL_LABEL: usize = 2;
 const MAX_DOUBTFUL_ALIAS: usize = 3;
@@ -35,9 +38,13 @@ impl Graph {
         for span in spans {
             if found.iter().all(|(other, _)| other.end <= span.start || span.end <= other.start) {
                 let link = self.link_with(&sentence[span.clone()], &options)?;
-                let is_toss_up = super::pair::is_toss_up(&link);
+                // "Disease" means the kind, even where a pathway has that name too.
+                let names_kind = self.schema().classes.iter().any(|class| {
+                    class.count > 0 && link.best().is_some_and(|best| class.label.eq_ignore_ascii_case(&best.matched))
+                });
+                let is_unclear = names_kind || super::pair::is_toss_up(&link);
                 let best = link.matches.into_iter().find(|found| is_plain(found, &link.name, span.start == 0));
-                found.extend(best.filter(|_| !is_toss_up).map(|best| (span, best)));
+                found.extend(best.filter(|_| !is_unclear).map(|best| (span, best)));
             }
         }
         let is_believed = |own: &Match| {
@@ -63,7 +70,10 @@ fn could_name(sentence: &str, span: &Range<usize>) -> bool {
         sentence[span.end..].strip_prefix('-').and_then(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
     text.len() > 1
         && text.contains(char::is_alphabetic)
-        && !text.contains([';', ':', '(', ')'])
+        && text.chars().all(|c| c.is_alphanumeric() || " -‐–/',.+’".contains(c) || !c.is_ascii())
+        && !words::stems(text)
+            .iter()
+            .all(|word| KINDS_OF_MOLECULE.contains(&word.as_str()) || word.starts_with(char::is_numeric))
         && !text.contains(", ")
         && !next.is_some_and(is_code_part)
         && !sentence[..span.start].ends_with("non-")
@@ -80,7 +90,8 @@ fn is_plain(found: &Match, text: &str, begins_sentence: bool) -> bool {
 
 fn is_doubtful(found: &Match) -> bool {
     let most = if found.matched == found.label { MAX_DOUBTFUL_LABEL } else { MAX_DOUBTFUL_ALIAS };
-    is_symbol(&found.matched) && found.matched.len() <= most && found.matched.chars().all(char::is_alphabetic)
+    let letters = found.matched.chars().all(char::is_alphabetic);
+    is_symbol(&found.matched) && found.matched.len() <= if letters { most } else { MAX_DOUBTFUL_LABEL }
 }
 
 /// An edge to a tissue that expresses half of all genes vouches for none of them.

@@ -105,7 +105,7 @@ fn mistakes_get_one_clear_message() {
         ("train --data demo --method tf-idf -o mine", "holds other files"),
         ("eval --data demo --method tf-idf -o mine", "holds other files"),
         ("train --data demo --structure metapaths -o out", "add --graph"),
-        ("train --data demo --method magic -o out", "expected one of `prompt`"),
+        ("train --data demo --method magic -o out", "expected one of `blend`"),
         ("eval --data demo --method tf-idf --folds 17", "can't make 17 folds"),
         ("eval --data demo --test demo --method tf-idf", "32 training rows share a sentence"),
         ("predict --data pairs.tsv --model model --shard 0/2", "from 1 to n"),

@@ -67,7 +67,6 @@ fn each_fault_gets_one_message_and_status_2() {
         (&["link", "x", "--graph", "missing.ttl"], "missing.ttl"),
         (&["link", "x", "--aliases", "missing.tsv"], "missing.tsv"),
         (&["link", "x", "--graph", "bad.ttl"], "bad.ttl, line 3"),
-        (&["link", "x", "--graph", "http://127.0.0.1:9/sparql"], "only local files"),
         (&["query", "missing.rq"], "missing.rq"),
         (&["query", "DELETE WHERE { ?s ?p ?o }"], "DELETE"),
         (&["query", endless, "--time-limit", "0.05"], "time limit"),

@@ -53,7 +53,7 @@ fn a_cut_result_is_partial() {
 
 #[test]
 fn a_lasting_fault_ends_in_a_clear_error_and_no_needless_request() {
-    let count = "SELECT (COUNT(*) AS ?x) { ?s ?p ?o }";
+    let (count, elsewhere) = ("SELECT (COUNT(*) AS ?x) { ?s ?p ?o }", Mock::in_turn(vec![ok(table(1))]));
     for (answer, seconds, message, requests) in [
         (Answer::Stall, "1", "time limit", 1),
         (status(429, "Retry-After: 3600\r\n", ""), "30", "asks to be left for 3600s", 1),
@@ -61,7 +61,7 @@ fn a_lasting_fault_ends_in_a_clear_error_and_no_needless_request() {
         (status(206, "X-SQL-State: S1TAT\r\n", table(1)), "30", "time limit", 1),
         (status(500, "", "Virtuoso 22023 Error SR353: Sorted TOP"), "30", "sorts at most", 1),
         (status(403, "", ""), "30", "KGLM_ENDPOINT_TOKEN", 1),
-        (status(302, "Location: http://127.0.0.1:1/elsewhere\r\n", ""), "30", "nothing is sent there", 1),
+        (status(302, format!("Location: {}/\r\n", elsewhere.url).leak(), ""), "30", "nothing is sent there", 1),
         (ok("{\"head\":{}\n!!!!>># out of memory"), "30", "out of memory", 1),
         (ok("<!doctype html>"), "30", "a web page", 4),
         (status(503, "", ""), "30", "busy", 4),
@@ -203,7 +203,7 @@ fn model_server(replies: Vec<(&'static str, &'static str)>) -> Mock {
 #[test]
 fn a_servers_query_is_checked_and_repaired() {
     let right = "Here:\n```\nSELECT ?d { ?d a kg:Drug ; kg:treats <urn:kglm:node:disease:gout> }\n```";
-    let leak = "SELECT ?d { SERVICE <http://127.0.0.1:1/> { ?d ?p ?o } }";
+    let leak = "SELECT ?d { SERVICE <urn:elsewhere> { ?d ?p ?o } }";
     let server = model_server(vec![(leak, "stop"), ("SELECT ?d { ?d a kg:Drug }", "length"), (right, "stop")]);
     let answer =
         &Sandbox::new().run(["ask", "which drugs treat gout", "--model", &server.url, "--format", "json"]).ok().json()

@@ -86,7 +86,7 @@ fn each_refusal_has_its_status() {
         ("/text2sparql?dataset=urn:other&question=what", token, "", 404),
         ("/?question=what", token, "", 422),
         ("/api/ask", token, r#"{"question": "what", "graph": "graph.ttl"}"#, 422),
-        ("/api/query", token, r#"{"sparql": "ASK { SERVICE <http://127.0.0.1:1/> {} }"}"#, 422),
+        ("/api/query", token, r#"{"sparql": "ASK { SERVICE <urn:elsewhere> {} }"}"#, 422),
         ("/api/query", token, &long, 413),
         ("/api/query", token, ENDLESS, 504),
     ] {

@@ -18,7 +18,7 @@ const ID: &[&str] = &["id", "document", "doi"];
 const PMID: &[&str] = &["pmid", "pubmed id"];
 const YEAR: &[&str] = &["year", "publication year"];
 
-const TABLES: &[&str] = &["csv", "tsv", "tab", "jsonl", "ndjson", "json", "xlsx", "xlsm", "xls", "ods"];
+const TABLES: &[&str] = &["csv", "tsv", "tab", "jsonl", "ndjson", "json"];
 const TEXTS: &[&str] = &["txt", "text", "md", "markdown", "xml", "nbib", "medline", "pubtator", ""];
 
 /// Where a sentence was found.
@@ -91,12 +91,15 @@ fn read_file(path: &Path, sink: Sink) -> Read {
         }
         "xml" => pubmed::read_xml(path, sink),
         "md" | "markdown" => Ok(sink(whole(path, &without_markup(&kglm_files::read_to_string(path)?)))),
-        table if TABLES.contains(&table) => read_table(Table::open(path, &known)?, sink),
+        table if TABLES.contains(&table) || kglm_files::is_workbook(path) => {
+            read_table(Table::open(path, &known)?, sink)
+        }
         text if TEXTS.contains(&text) => {
             let mut lines =
                 Lines::open(path)?.skip_while(|line| matches!(line, Ok((_, line)) if line.trim().is_empty()));
             let Some(first) = lines.next().transpose()? else { return Ok(sink(whole(path, ""))) };
             let (is_medline, is_pubtator) = (first.1.starts_with("PMID-"), pubtator::passage(&first.1).is_some());
+            let is_table = is_header(&first.1);
             let lines = std::iter::once(Ok(first)).chain(lines);
             if is_medline {
                 pubmed::read_medline(lines, sink)
@@ -110,11 +113,22 @@ fn read_file(path: &Path, sink: Sink) -> Read {
                         return Err(Error { path: path.into(), line: None, problem: kglm_files::Problem::TooLarge });
                     }
                 }
-                Ok(sink(whole(path, &text)))
+                if is_table {
+                    read_table(Table::from_text(&name, text, &known)?, sink)
+                } else {
+                    Ok(sink(whole(path, &text)))
+                }
             }
         }
         _ => Err(Error::invalid(&*name, None, format!("a .{extension} file can't be read; save its text as .txt"))),
     }
+}
+
+/// Standard input and Excel's `.txt` may hold a table. A line that says only "Abstract" is a heading.
+fn is_header(line: &str) -> bool {
+    let cells: Vec<_> = line.split([',', ';', '\t']).map(|cell| cell.trim().trim_matches('"').to_lowercase()).collect();
+    let has = |names: &[&str]| cells.iter().any(|cell| names.contains(&cell.as_str()));
+    (has(TEXT) && has(&[TITLE, ID, PMID, YEAR].concat())) || line.starts_with("{\"")
 }
 
 fn whole(path: &Path, text: &str) -> kglm_files::Result<Document> {

@@ -11,8 +11,9 @@
  * Makes an element. Strings among its children stay text.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {object} properties
  * @param {...(Node | string)} children
+ * @returns {HTMLElementTagNameMap[Tag]}
  */
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -130,7 +131,7 @@ function explore(root, { edges }, svg) {
     }
     count.value = `${slider.valueAsNumber.toFixed(2)}: ${items.filter((item) => !item.hidden).length} of ${edges.length} edges`;
   };
-  slider.oninput = filter;
+  slider.addEventListener("input", filter);
   search.oninput = () => {
     filter();
     const wanted = search.value.trim().toLowerCase();
