@@ -59,6 +59,8 @@ def ddi(args: argparse.Namespace) -> None:
         roots = [ElementTree.parse(file).findall("sentence") for own in members if (file := archive.extractfile(own))]
     fresh = [own for own in roots if own and not any(letters(one.attrib["text"]) in trained_on for one in own)]
     documents = random.Random(0).sample(fresh, DDI_DOCUMENTS)
+    # The first hundred were read in development, so the figures are for another hundred.
+    documents = random.Random(0).sample([own for own in fresh if own not in documents], DDI_DOCUMENTS)
     drugs: set[str] = set()
     together: set[Pair] = set()
     truth: set[Pair] = set()

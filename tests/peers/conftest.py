@@ -31,7 +31,7 @@ def own_cache(tmp_path_factory):
 
 
 def kglm(*args, status=(0,), **options):
-    run = subprocess.run([KGLM, *map(str, args)], capture_output=True, text=True, **options)
+    run = subprocess.run([KGLM, *map(str, args)], capture_output=True, text=True, check=False, **options)
     assert run.returncode in status, run.stderr
     return run
 
@@ -97,7 +97,10 @@ def virtuoso(folder, file):
     with running(["virtuoso-t", "+foreground", "+configfile", "virtuoso.ini"], f"{url}?query=ASK%7B%7D", cwd=folder):
         # A new database has Virtuoso's documented first account.
         load = "exec=DB.DBA.TTLP(file_to_string_output('data.ttl'), '', 'urn:data');"
-        loaded = subprocess.run(["isql-vt", f"127.0.0.1:{sql}", "dba", "dba", load], capture_output=True, text=True)
+        load += ' GRANT SPARQL_LOAD_SERVICE_DATA TO "SPARQL"; GRANT SPARQL_SPONGE TO "SPARQL";'
+        loaded = subprocess.run(
+            ["isql-vt", f"127.0.0.1:{sql}", "dba", "dba", load], check=False, capture_output=True, text=True
+        )
         assert "Error" not in loaded.stdout + loaded.stderr, loaded
         yield url
 

@@ -52,24 +52,16 @@ def test_a_metapath_is_one_that_the_local_graph_has(url):
 
 def test_augment_agrees_with_the_local_graph(url, tmp_path):
     def pairs(graph):
-        kglm(
-            "sparql",
-            "augment",
-            "--graph",
-            graph,
-            *SEEDS,
-            "--swaps",
-            3,
-            "--rewordings",
-            2,
-            "-o",
-            tmp_path / "pairs.jsonl",
-        )
-        return {(pair["question"], pair["sparql"]) for pair in map(json.loads, (tmp_path / "pairs.jsonl").open())}
+        amounts = ["--properties", 2, "--neighbors", 1, "--swaps", 2, "--rewordings", 1]
+        kglm("sparql", "augment", "--graph", graph, *SEEDS, *amounts, "-o", tmp_path / "pairs.jsonl")
+        return [json.loads(line) for line in (tmp_path / "pairs.jsonl").open()]
 
-    remote, local = pairs(url), pairs(BGEE)
-    print(f"{len(remote & local)} pairs shared, of {len(local)} local and {len(remote)} remote")
-    assert len(local) > 100 and len(remote & local) >= 0.9 * len(remote | local)
+    local, remote = pairs(BGEE), pairs(url)
+    shared = [pair for pair in remote if pair in local]
+    print(f"{len(shared)} pairs shared, of {len(local)} local and {len(remote)} remote")
+    # Swapped entities are drawn from a sample on an endpoint, so those may be others.
+    assert {pair["seed"] for pair in remote} == {pair["seed"] for pair in local} and len(shared) > len(local) / 2 > 20
+    assert not rows("sparql", "check", "--examples", tmp_path / "pairs.jsonl", "--graph", BGEE)
 
 
 def test_virtuosos_cap_is_partial(servers):
@@ -91,9 +83,9 @@ def test_a_federated_example_answers_with_its_entity_swapped(servers, tmp_path):
         :b a :Assay ; rdfs:label "comet test" ; :measures <{other["matches"][0]["iri"]}> ."""
     )
     query = f"""{prefixes} SELECT ?symbol {{ ?assay rdfs:label "lipid panel" ; :measures ?gene .
-        SERVICE <{servers["virtuoso"]}> {{ ?gene a <http://purl.org/net/orth#Gene> ; rdfs:label ?symbol }} }}"""
+        SERVICE <{servers["oxigraph"]}> {{ ?gene a <http://purl.org/net/orth#Gene> ; rdfs:label ?symbol }} }}"""
     (tmp_path / "examples.json").write_text(json.dumps([{"question": "symbol behind lipid panel", "sparql": query}]))
-    with oxigraph(tmp_path / "store", tmp_path / "lab.ttl") as url:
+    with virtuoso(tmp_path, tmp_path / "lab.ttl") as url:
         [answer] = rows("ask", "symbol behind comet test", "--graph", url, "--examples", tmp_path / "examples.json")
     assert [row["symbol"]["value"] for row in answer["results"]["results"]["bindings"]] == ["TP53"]
 

@@ -11,14 +11,19 @@ from conftest import KGLM, ROOT
     ("page", "shown"),
     [
         ("tutorial-ask.md", ["lavender", "3 right, 0 wrong"]),
-        ("tutorial-causal.md", ["2 edges from 1 documents"]),
+        ("tutorial-causal.md", ["Edges: 2."]),
     ],
 )
 def test_a_tutorials_commands_run(page, shown, tmp_path):
     script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
     path = f"{Path(KGLM).parent}:{os.environ['PATH']}"
     run = subprocess.run(
-        ["bash", "-ec", script], cwd=tmp_path, env={**os.environ, "PATH": path}, capture_output=True, text=True
+        ["bash", "-ec", script],
+        cwd=tmp_path,
+        env={**os.environ, "PATH": path},
+        check=False,
+        capture_output=True,
+        text=True,
     )
     assert run.returncode == 0 and all(text in run.stdout + run.stderr for text in shown), run
 

@@ -168,5 +168,5 @@ def test_schemathesis_finds_no_server_error(tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     with serving(*QUICK_MODEL, "--feedback", tmp_path / "feedback.csv") as (url, _):
         command = ["schemathesis", "run", f"{url}/api/openapi.json", "--checks", checks, "-n", "25", "--seed", "1"]
-        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        run = subprocess.run(command, cwd=tmp_path, check=False, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout

@@ -138,6 +138,11 @@ impl Asker {
                 format!("The question is longer than {MAX_QUESTION_WORDS} words. Ask one thing at a time."),
             ));
         }
+        for Pin { name, id } in pins.iter().filter(|pin| question.to_lowercase().contains(&pin.name.to_lowercase())) {
+            if !self.graph.link(id)?.matches.iter().any(|found| found.id == *id || found.iri == id.as_str()) {
+                return Ok(Answer::declined(question, format!("“{name}” is pinned to {id}, and no node has that id.")));
+            }
+        }
         let ranked = kglm_graph::with_requests(REQUESTS[0], || {
             let mentions = Mentions::find(&self.graph, &self.vocabulary, self.meaning.as_ref(), question, pins)?;
             Ok((self.rank(&mentions, true)?, mentions))

@@ -6,6 +6,30 @@ use crate::mentions::{Basis, Mention, Sense};
 use crate::question::cues::{Cue, is_completed_later};
 use crate::question::{Part, words};
 
+/// For each kind of quantity, the spellings of each unit.
+const UNITS: [&[&str]; 3] = [
+    &[
+        "km kilometre kilometer",
+        "m metre meter",
+        "cm centimetre centimeter",
+        "mm millimetre millimeter",
+        "mi mile",
+        "ft foot",
+        "inch",
+    ],
+    &["kg kilogram", "g gram", "mg milligram", "lb lbs pound", "tonne"],
+    &["ms millisecond", "sec second", "minute", "hour", "day", "week"],
+];
+
+/// The kind of quantity, and the unit among that kind's.
+fn unit(word: &str) -> Option<(usize, usize)> {
+    let word = kglm_graph::singular(&word.to_lowercase());
+    let find = |(kind, units): (usize, &&[&str])| {
+        Some((kind, units.iter().position(|names| names.split(' ').any(|name| name == word))?))
+    };
+    UNITS.iter().enumerate().find_map(find)
+}
+
 impl Search<'_> {
     pub(super) fn skip(self, mut draft: Draft, token: usize) -> Draft {
         let question = &self.mentions.question;
@@ -69,6 +93,19 @@ impl Search<'_> {
         let vocabulary = self.mentions.vocabulary;
         let word = question.slice(&(token..token + 1));
         if self.follows_number(draft, token) && !question.is_verb(token) {
+            let labels = draft.marks.iter().filter_map(|mark| match self.sense(mark) {
+                Sense::Attribute(attribute) => Some(&vocabulary.attributes[*attribute].label),
+                _ => None,
+            });
+            // With no attribute named, as in "longer than", any that holds numbers may be meant.
+            let mut labels: Vec<_> = labels.collect();
+            if labels.is_empty() {
+                labels.extend(vocabulary.attributes.iter().filter(|own| own.is_numeric()).map(|own| &own.label));
+            }
+            let stated: Vec<_> = labels.iter().flat_map(|label| label.split(' ')).filter_map(unit).collect();
+            if let Some(asked) = unit(word).filter(|asked| stated.iter().any(|own| own.0 == asked.0)) {
+                return stated.contains(&asked).then(|| format!("The graph's numbers are in “{word}”."));
+            }
             return Some(format!("The graph's numbers were taken to be in “{word}”; it doesn't state their unit."));
         }
         let placed = || draft.marks.iter().filter(|mark| !matches!(mark.usage, Use::Free | Use::Reference));

@@ -65,6 +65,10 @@ impl Blend {
         self.peers.filter(|_| are_peers(instance)).map(|[evidence, _]| evidence)
     }
 
+    pub fn sets_peers_aside(&self) -> bool {
+        self.peers.is_some()
+    }
+
     pub fn unsettled(&self, rows: &[Instance]) -> Vec<Instance> {
         rows.iter().filter(|row| self.settled(row).is_none()).cloned().collect()
     }

@@ -23,9 +23,11 @@ use blend::Blend;
 use calibration::Calibration;
 pub use held_out::HeldOut;
 use language_model::LanguageModel;
+pub(crate) use peers::carries_list_on;
 use served::Served;
 use store::{Learned, Record};
 use tfidf::TfIdf;
+pub(crate) use voice::is_causal_verb;
 
 /// Judges pairs. The instances that it is given should already have their [context](crate::Knowledge).
 pub struct Classifier {
@@ -231,6 +233,11 @@ impl Classifier {
         let unstated: Vec<_> = instances.iter().copied().filter(|row| voice::stated_direction(row).is_none()).collect();
         let mut asked = ask(&unstated)?.into_iter();
         Ok(instances.iter().filter_map(|row| voice::stated_direction(row).or_else(|| asked.next())).collect())
+    }
+
+    /// Whether it takes the items of one list for not causal.
+    pub(crate) fn sets_peers_aside(&self) -> bool {
+        self.record.blend.sets_peers_aside()
     }
 
     /// How many rows to judge before handing any on, if it is on a server, which may fail at any of them.

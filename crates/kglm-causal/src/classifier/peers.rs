@@ -22,8 +22,23 @@ pub(super) fn are_peers(instance: &Instance) -> bool {
     a.name.to_lowercase() == b.name.to_lowercase() || is_list(&format!(" {} ", between.to_lowercase()))
 }
 
+/// Whether the words between two neighbouring names only carry a list on. Where all of a sentence's names are known,
+/// this finds lists that [`are_peers`] can't.
+pub(crate) fn carries_list_on(between: &str) -> bool {
+    let text = with_commas(&format!(" {} ", between.to_lowercase())).replace(" and ", ",").replace(" or ", ",");
+    let parts: Vec<_> = text.split([',', ';', '/', '(', '[']).collect();
+    // Only beside a name can a word be a verb that joins it to another.
+    let [first, last] = [parts[0], parts[parts.len() - 1]].map(words);
+    let has_verb = (first.len() > 1 && is_like_a_verb(first[0])) || last.iter().any(|word| is_like_a_verb(word));
+    parts.len() > 1 && !has_verb && parts.iter().all(|part| is_item(part, false))
+}
+
+fn with_commas(text: &str) -> String {
+    INTRODUCERS.iter().fold(text.to_owned(), |text, words| text.replace(words, ","))
+}
+
 fn is_list(between: &str) -> bool {
-    let text = INTRODUCERS.iter().fold(between.to_owned(), |text, words| text.replace(words, ","));
+    let text = with_commas(between);
     let text = text.replace(" and/or ", ",").replace(" or ", ",");
     let items: Vec<&str> = text.split([',', ';', '/', '(', '[']).collect();
     let [first, .., last] = items[..] else { return false };
@@ -60,6 +75,18 @@ fn is_like_a_verb(word: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_list_goes_on_past_describing_words_and_not_past_a_verb() {
+        assert!(
+            [", ", " and other ", ", certain oral ", " salts, and ", " (such as "].into_iter().all(carries_list_on)
+        );
+        assert!(
+            ![" ", "-induced ", " causes ", ", and causes ", " raises salt and ", ", as in "]
+                .into_iter()
+                .any(carries_list_on)
+        );
+    }
 
     #[test]
     fn lists_and_examples_are_peers_and_clauses_are_not() {

@@ -14,7 +14,7 @@ pub(super) const MAX_CYCLES: usize = 1000;
 
 pub(super) type Directed<'a> = DiGraphMap<&'a str, ()>;
 
-/// An edge that the sentences support, and that the graph leaves out.
+/// An edge that sentences speak of, and that the graph leaves out.
 #[derive(Clone, Debug, Serialize)]
 pub struct Dropped {
     #[serde(flatten)]
@@ -66,12 +66,19 @@ pub(super) fn obey(mut edges: Vec<Edge>, demands: &Demands) -> (Vec<Edge>, Vec<D
             paths,
         });
     }
+    for edge in edges.iter_mut().filter(|edge| !edge.directed && edge.documents > 0) {
+        // With one way forbidden, only the other is left.
+        if let Some([cause, effect]) = demands.forbidden.iter().find(|arrow| joins(edge, arrow)) {
+            (edge.source, edge.target, edge.directed) = (effect.clone(), cause.clone(), true);
+        }
+    }
     edges.sort_by(|a, b| {
         let strength = b.required.cmp(&a.required).then(b.probability.total_cmp(&a.probability));
         strength.then_with(|| (&a.source, &a.target).cmp(&(&b.source, &b.target)))
     });
     let mut graph = Directed::new();
     let reasons = edges.iter().map(|edge| match edge {
+        Edge { required: false, documents: 0, .. } => Some("only denied"),
         Edge { required: false, .. } if demands.forbidden.iter().any(|arrow| joins(edge, arrow)) => Some("forbidden"),
         Edge { required: false, .. } if edge.documents < demands.min_documents => Some("too few documents"),
         Edge { required: false, .. } if edge.probability < demands.threshold => Some("below the threshold"),

@@ -32,6 +32,9 @@ pub fn read_arrows(arrow_or_file: &str) -> Result<Vec<Arrow>> {
     if let Some((cause, effect)) = arrow_or_file.split_once("->").filter(|_| !path.exists()) {
         return Ok(vec![[cause, effect].map(|name| name.trim().to_owned())]);
     }
+    if arrow_or_file != "-" && !path.exists() {
+        return Err(Error::Setting(format!("{arrow_or_file} is neither a file nor an edge such as \"cause->effect\"")));
+    }
     if kglm_files::extension(path) == "json"
         && let Ok(serde_json::Value::Object(graph)) = kglm_files::read_to_string(path)?.parse()
         && let Some(edges) = graph.get("edges").and_then(|edges| edges.as_array())

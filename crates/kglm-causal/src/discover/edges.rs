@@ -67,7 +67,13 @@ impl Ledger {
         }
     }
 
-    pub fn into_edges(self, nodes: &[Node]) -> Vec<Edge> {
+    /// A pair that is only denied gets an edge with no documents, to be listed among the dropped.
+    pub fn into_edges(mut self, nodes: &[Node]) -> Vec<Edge> {
+        for &[a, b] in self.denying.keys() {
+            if !self.supporting.contains_key(&([a, b], true)) && !self.supporting.contains_key(&([b, a], true)) {
+                self.supporting.entry(([a, b], false)).or_default();
+            }
+        }
         let edge = |((pair, directed), mut evidence): (([usize; 2], bool), Vec<Evidence>)| {
             evidence.sort_by(|a, b| b.probability.unwrap_or(0.0).total_cmp(&a.probability.unwrap_or(0.0)));
             let mut surest = BTreeMap::new();

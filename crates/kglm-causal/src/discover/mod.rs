@@ -185,7 +185,7 @@ impl<'a> Discovery<'a> {
     fn finish(&self, mut reading: Reading, observer: Observer) -> Result<CausalGraph> {
         reading.judge_waiting(observer)?;
         let Reading { finder: Finder { variables, .. }, knowledge, found, .. } = reading;
-        self.check_found(&variables, &found.counts)?;
+        self.check_found(&variables, &found.counts, observer)?;
         let demands = self.demands.resolved(&variables)?;
         let (edges, dropped) = analysis::obey(found.ledger.into_edges(&variables.nodes), &demands);
         let directed = analysis::directed(&edges);
@@ -223,7 +223,7 @@ impl<'a> Discovery<'a> {
         })
     }
 
-    fn check_found(&self, variables: &Variables, counts: &Counts) -> Result<()> {
+    fn check_found(&self, variables: &Variables, counts: &Counts, observer: Observer) -> Result<()> {
         let kinds: std::collections::BTreeSet<_> =
             variables.nodes.iter().filter_map(|node| node.kind.as_deref()).collect();
         let is_found = |wanted: &&String| kinds.iter().any(|kind| kind.eq_ignore_ascii_case(wanted));
@@ -231,13 +231,22 @@ impl<'a> Discovery<'a> {
             Err(Error::Data("no document could be read".into()))
         } else if variables.nodes.is_empty() && self.graph.is_none() {
             Err(Error::Setting("there are no variables; list them with --variables, or find them with --graph".into()))
-        } else if !self.types.is_empty() && !self.types.iter().any(|wanted| is_found(&wanted)) {
-            let found = Vec::from_iter(kinds).join(", ");
-            Err(Error::Setting(format!(
-                "nothing of the type {} is mentioned; the types found are: {found}",
-                self.types.join(" or ")
-            )))
         } else {
+            let found = Vec::from_iter(kinds.iter().copied()).join(", ");
+            for wanted in self.types.iter().filter(|wanted| !is_found(wanted)) {
+                observer(Event::Warning(&format!(
+                    "nothing of the type {wanted} is mentioned; the types found are: {found}"
+                )));
+            }
+            let unseen: Vec<_> =
+                variables.nodes.iter().filter(|node| self.variables.is_some() && node.mentions == 0).collect();
+            if let Some(first) = unseen.first() {
+                let (count, all) = (unseen.len(), variables.nodes.len());
+                observer(Event::Warning(&format!(
+                    "{count} of {all} variables were never found, such as \"{}\"",
+                    first.name
+                )));
+            }
             Ok(())
         }
     }
@@ -265,8 +274,10 @@ impl CausalGraph {
         for name in nodes.iter().flat_map(|node| node.synonyms.iter().chain([&node.name])) {
             *holders.entry(name).or_default() += 1;
         }
+        // Each name is among its own synonyms, so that it is still found after its row is renamed.
         let rows = nodes.iter().map(|node| {
-            let synonyms: Vec<_> = node.synonyms.iter().filter(|name| holders[name] == 1).cloned().collect();
+            let synonyms: Vec<_> =
+                node.synonyms.iter().filter(|name| holders[name] == 1).chain([&node.name]).cloned().collect();
             let [kind, id] = [&node.kind, &node.id].map(|cell| cell.clone().unwrap_or_default());
             vec![node.name.clone(), synonyms.join("|"), kind, id, node.mentions.to_string(), node.documents.to_string()]
         });

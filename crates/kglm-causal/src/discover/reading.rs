@@ -9,6 +9,7 @@ use super::mentions::{Abbreviations, Finder, Mention};
 use super::review::{Doubts, pair_key};
 use super::stance::{Stance, stance};
 use super::{Citation, Counts, Discovery, Document, sentences};
+use crate::classifier::carries_list_on;
 use crate::event::Observer;
 use crate::{Direction, Entity, Event, Instance, Judgement, Knowledge, Result};
 
@@ -62,10 +63,11 @@ impl Reading<'_> {
                 node.documents += usize::from(mentioned.insert(*variable));
             }
             for [a, b] in pairs(sentence, &mentions) {
+                let is_listed = self.plan.classifier.sets_peers_aside() && share_a_list(sentence, &mentions, [a, b]);
                 let (citation, document_number) = (document.citation.clone(), self.found.counts.documents);
                 let mut instance = instance(sentence, [&a.0, &b.0]);
                 instance.place.clone_from(&citation.document);
-                self.consider(instance, Origin { variables: [a.1, b.1], citation, document_number });
+                self.consider(instance, Origin { variables: [a.1, b.1], citation, document_number }, is_listed);
                 if self.found.waiting.len() >= self.plan.classifier.rows_at_once().unwrap_or(PAIRS_PER_BATCH) {
                     self.judge_waiting(observer)?;
                 }
@@ -74,15 +76,22 @@ impl Reading<'_> {
         Ok(())
     }
 
-    fn consider(&mut self, instance: Instance, origin: Origin) {
+    fn consider(&mut self, instance: Instance, origin: Origin, is_listed: bool) {
         if !self.found.seen.insert(pair_key(&instance)) {
             return;
         }
         self.found.counts.pairs += 1;
-        match (self.plan.reviews.decision(&instance), stance(&instance)) {
-            (Some((true, _)), _) | (None, Stance::Asserts) => self.found.waiting.push((instance, origin)),
-            (decision, Stance::Denies) => self.record(instance, origin, None, decision.is_some()),
-            _ => {}
+        let (decision, stance) = (self.plan.reviews.decision(&instance), stance(&instance));
+        if decision.map_or(stance == Stance::Asserts && !is_listed, |(causal, _)| causal) {
+            return self.found.waiting.push((instance, origin));
+        }
+        if decision.is_none() {
+            // Cues can be wrong too, so what they set aside fills any room that is left in the sheet.
+            let unjudged = Judgement { causal: false, probability: 0.0, direction: None };
+            self.found.doubts.offer(self.plan.review_size, &instance, unjudged, &origin.citation.document);
+        }
+        if stance == Stance::Denies && !is_listed {
+            self.record(instance, origin, None, decision.is_some());
         }
     }
 
@@ -138,6 +147,13 @@ fn pairs<'a>(sentence: &str, mentions: &'a [Mention]) -> impl Iterator<Item = [&
         }
     }
     nearest.into_values()
+}
+
+/// "A and B" alone is no list, since it is how a sentence on their interaction begins.
+fn share_a_list(sentence: &str, mentions: &[Mention], [a, b]: [&Mention; 2]) -> bool {
+    let gap = |pair: &[Mention]| &sentence[pair[0].0.end..pair[1].0.start];
+    let mut lists = mentions.chunk_by(|before, after| carries_list_on(&sentence[before.0.end..after.0.start]));
+    lists.any(|list| list.contains(a) && list.contains(b) && (list.len() > 2 || gap(list).contains([',', '('])))
 }
 
 fn instance(sentence: &str, spans: [&Range<usize>; 2]) -> Instance {

@@ -1,6 +1,7 @@
 //! Whether a sentence asserts a relation, denies it, or only asks about it. Small models can't tell these apart.
 
 use crate::Instance;
+use crate::classifier::is_causal_verb;
 
 const NEGATORS: &[&str] = &[
     "no",
@@ -13,6 +14,8 @@ const NEGATORS: &[&str] = &[
     "unrelated",
     "unaffected",
     "unlikely",
+    "false",
+    "ruled",
     "fail",
     "fails",
     "failed",
@@ -22,8 +25,20 @@ const WARNINGS: &[&str] = &["should", "must"];
 const NOT_DENIALS: &[&str] = &["only", "just", "recommended", "surprisingly", "uncommon", "doubt"];
 const INQUIRIES: &[&str] = &["whether", "hypothesized", "hypothesised", "hypothesize", "hypothesise", "hypothesis"];
 /// These ask after "to", or before "if".
-const STUDY_VERBS: &[&str] =
-    &["ask", "assess", "determin", "evaluat", "examin", "explor", "investigat", "test", "unclear", "unknown"];
+const STUDY_VERBS: &[&str] = &[
+    "ask",
+    "assess",
+    "determin",
+    "evaluat",
+    "studi",
+    "study",
+    "examin",
+    "explor",
+    "investigat",
+    "test",
+    "unclear",
+    "unknown",
+];
 const TURNS: &[&str] = &[";", "but", "whereas", "yet", "however", "instead"];
 const FINDINGS: &[&str] = &["found", "showed", "show", "confirmed", "confirm", "demonstrated"];
 /// How many words before the pair a negator still reaches it, as in "no evidence that long use of".
@@ -47,13 +62,28 @@ pub(super) fn stance(instance: &Instance) -> Stance {
     let near = lead.rsplit(|word| word == ",").next().unwrap_or_default();
     // In "A and B are not related", what is said of the pair follows it.
     let tail = after.split(|word| word == "," || TURNS.contains(&word.as_str())).next().filter(|_| link == ["and"]);
-    if text.ends_with('?') || asks(lead) || asks(link) {
+    let was_studied = |pair: &[String]| ["was", "were"].contains(&pair[0].as_str()) && is_study(&pair[1]);
+    // "No effect was seen with A, B or C" denies however long its list is.
+    let opening =
+        if lead.first().is_some_and(|word| word == "no" || word == "there") { &lead[..lead.len().min(3)] } else { &[] };
+    // In "A that is not treated causes B", the negator is the inner clause's.
+    let is_inner = link.first().is_some_and(|word| ["that", "which", "who"].contains(&word.as_str()))
+        && link.windows(2).any(|pair| is_causal_verb(&pair[1]) && !NEGATORS.contains(&pair[0].as_str()));
+    let is_passed_over = near.ends_with(&["rather", "than"].map(String::from));
+    if text.ends_with('?') || asks(lead) || asks(link) || after.windows(2).take(3).any(was_studied) {
         Stance::Asks
-    } else if denies(&near[near.len().saturating_sub(REACH)..]) || denies(link) || tail.is_some_and(denies) {
+    } else if [opening, &near[near.len().saturating_sub(REACH)..], tail.unwrap_or_default()].into_iter().any(denies)
+        || (denies(link) && !is_inner)
+        || is_passed_over
+    {
         Stance::Denies
     } else {
         Stance::Asserts
     }
+}
+
+fn is_study(word: &str) -> bool {
+    STUDY_VERBS.iter().any(|stem| word.starts_with(stem) && word.len() <= stem.len() + 3)
 }
 
 /// In lower case, with commas and semicolons as words, and without asides.
@@ -62,7 +92,14 @@ fn words(text: &str) -> Vec<String> {
         Some((_, rest)) if at > 0 => rest,
         _ => part,
     });
-    let text = outside_brackets.collect::<String>().to_lowercase().replace('’', "'").replace("n't", " not");
+    // Neither nitric oxide nor "No. 5" denies anything.
+    let text = outside_brackets
+        .collect::<String>()
+        .replace("NO", "NO0")
+        .replace("No.", "")
+        .to_lowercase()
+        .replace('’', "'")
+        .replace("n't", " not");
     let parts: Vec<&str> = text.split(',').collect();
     let is_aside = |at: usize| {
         at + 1 < parts.len() && [" which ", " who ", " though ", " although "].iter().any(|w| parts[at].starts_with(w))
@@ -85,8 +122,8 @@ fn last_clause<'a>(words: &'a [String], also: &[&str]) -> &'a [String] {
 }
 
 fn asks(words: &[String]) -> bool {
-    let is_study = |word: &str| STUDY_VERBS.iter().any(|stem| word.starts_with(stem) && word.len() <= stem.len() + 3);
     words.iter().any(|word| INQUIRIES.contains(&word.as_str()))
+        || words.windows(2).any(|pair| pair[0] == "cannot" && ["rule", "exclude"].contains(&pair[1].as_str()))
         || words
             .windows(2)
             .any(|pair| (pair[0] == "to" && is_study(&pair[1])) || (is_study(&pair[0]) && pair[1] == "if"))
@@ -115,6 +152,9 @@ mod tests {
                     "X doesn’t cause Y.",
                     "We found no evidence that X causes Y.",
                     "X causes rust but not Y.",
+                    "It is false that X causes Y.",
+                    "Salt rather than X causes Y.",
+                    "No harm was seen in any of the trials of salt, rust or X on Y.",
                     "X failed to induce Y.",
                     "Neither salt nor X causes Y.",
                     "X and Y are not related.",
@@ -126,6 +166,8 @@ mod tests {
                 &[
                     "We asked whether X causes Y.",
                     "Does X cause Y?",
+                    "The effect of X on Y was studied.",
+                    "We cannot rule out that X causes Y.",
                     "We aimed to test the effect of X on Y.",
                     "It is unclear if X causes Y.",
                 ],
@@ -135,6 +177,9 @@ mod tests {
                 &[
                     "X causes Y.",
                     "X causes Y but not rust.",
+                    "X that is not cleared causes Y.",
+                    "X causes NO release and Y.",
+                    "No. 5 shows that X causes Y.",
                     "X does not cause rust but causes Y.",
                     "X, which is not rare, causes Y.",
                     "X not only causes Y.",

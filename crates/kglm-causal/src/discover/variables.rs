@@ -9,7 +9,7 @@ use kglm_graph::{singular, word_spans};
 use serde::Serialize;
 
 const NAME: &[&str] = &["name", "variable", "variables", "label"];
-const SYNONYMS: &[&str] = &["synonyms", "synonym", "aliases", "alias"];
+const SYNONYMS: &[&str] = &["synonyms", "synonym", "aliases", "alias", "other names"];
 const ID: &[&str] = &["id"];
 const TYPE: &[&str] = &["type", "kind"];
 /// A name in capitals that is no longer than this matches only in capitals, so that WAS isn't "was".

@@ -48,11 +48,13 @@ impl Graph {
             }
         }
         let is_believed = |own: &Match| {
+            // Some gene of any disease has any two letters as an alias.
+            let could_be_vouched = own.label == own.matched || own.matched.len() > MAX_DOUBTFUL_LABEL;
             let vouches =
                 |other: &Match| !is_doubtful(other) && is_rare(other) && self.are_joined(&own.iri, &other.iri);
             !is_doubtful(own)
                 || (own.label != own.matched && sentence.contains(&own.label))
-                || found.iter().any(|(_, other)| vouches(other))
+                || (could_be_vouched && found.iter().any(|(_, other)| vouches(other)))
         };
         let mut kept: Vec<_> = found.iter().filter(|(_, own)| is_believed(own)).cloned().collect();
         kept.sort_by_key(|(span, _)| span.start);

@@ -70,6 +70,11 @@ fn check(sources: &Sources) -> Result<()> {
         return Err(Error::NoGraph);
     }
     for source in sources.all().filter(|source| ![DEMO, "-"].contains(source)) {
+        let is_address = source.starts_with("www.")
+            || source.split(['/', '\\']).next().is_some_and(|host| host.len() > 2 && host.contains(':'));
+        if is_address && !std::path::Path::new(source).exists() {
+            return Err(kglm_files::Error::invalid(source, None, "an address begins with http:// or https://").into());
+        }
         std::fs::metadata(source).map_err(|error| kglm_files::Error::io(source, error))?;
     }
     Ok(())

@@ -13,6 +13,8 @@ use std::cmp::Reverse;
 pub fn extract(index: &Index, only_describes: bool) -> Schema {
     let ontology = Ontology(index);
     let void::Description { mut classes, mut properties, mut links } = void::read(index.store());
+    // In the order of the usages, so that a graph and its description list equal counts alike.
+    links.sort_by_cached_key(|link| (link.property.clone(), link.subject.clone(), link.object.clone()));
     links.extend(index.usages().iter().filter(|_| !only_describes).filter_map(|usage| ontology.link(usage)));
 
     for &[_, class] in index.store().pairs(index.rdf_type.filter(|_| !only_describes)) {

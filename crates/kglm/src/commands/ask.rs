@@ -44,6 +44,9 @@ pub fn run(args: Args, globals: &Globals) -> Result<Outcome> {
     if !args.question.is_empty() && question.trim().is_empty() {
         bail!("the question is empty: try kglm ask \"which drugs treat epilepsy\"");
     }
+    if let Some(file) = args.question.iter().find(|word| word.contains('.') && std::path::Path::new(word).is_file()) {
+        bail!("{file} is a file, and no part of a question; put --graph or --questions before it");
+    }
     let cases = args.questions.as_deref().map(Case::read_all).transpose()?;
     let (asker, _) = args.pipeline.load(globals)?;
     if let Some(cases) = cases {

@@ -3,7 +3,7 @@ use clap::builder::RangedU64ValueParser;
 use kglm_graph::{Link, LinkOptions};
 
 use crate::graph_args::GraphArgs;
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::{Globals, Outcome};
 
 #[derive(clap::Args)]
@@ -29,6 +29,9 @@ pub fn run(args: Args, globals: &Globals) -> Result<Outcome> {
     let mut out = Output::new(globals.format, ["name", "id", "label", "type", "score", "match"]);
     for name in &args.names {
         let link = graph.link_with(name, &options)?;
+        if link.matches.is_empty() && graph.requests() > 0 {
+            output::note("An endpoint finds only exact English or untagged names, until `kglm index` has copied them.");
+        }
         out.record(&link, rows(&link))?;
     }
     out.finish()?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use kglm_ask::Example;
+use kglm_ask::{Example, Examples};
 use kglm_files::{Error, Result, Table};
 
 const COLUMNS: [&str; 5] = ["approved", "verdict", "question", "reading", "sparql"];
@@ -23,7 +23,7 @@ impl Feedback {
     }
 
     /// The rows that the steward has approved.
-    pub fn approved(&self) -> Result<Vec<Example>> {
+    pub fn approved(&self) -> Result<Examples> {
         let path = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (rows, [approved, _, question, _, sparql]) = read(&path)?;
         let is_approved =
@@ -33,9 +33,11 @@ impl Feedback {
             question: row[question].clone(),
             sparql: row[sparql].clone(),
             seed: None,
-            origin: path.display().to_string(),
+            origin: format!("{}, row {}", path.display(), number + 1),
         };
-        Ok(rows.iter().enumerate().skip(1).filter(is_approved).map(example).collect())
+        let mut all = Examples::default();
+        all.examples.extend(rows.iter().enumerate().skip(1).filter(is_approved).map(example));
+        Ok(all)
     }
 
     /// `entry` is the verdict, the question, the reading and the query. The whole sheet is read and written again, so

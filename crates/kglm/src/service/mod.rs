@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use kglm_ask::Asker;
+use kglm_ask::audit::{Fault, audit};
 use kglm_causal::{Classifier, Contexts, Preset, Settings};
 use kglm_lm::Device;
 use serde_json::Value;
@@ -113,10 +114,18 @@ impl ServiceArgs {
         }
         let (mut asker, examples) = self.pipeline.load(globals)?;
         let feedback = feedback.map(Feedback::open).transpose()?;
-        if let Some(approved) = feedback.as_ref().map(Feedback::approved).transpose()?.filter(|rows| !rows.is_empty()) {
-            output::note(format!("{} approved rows of feedback are examples now.", approved.len()));
+        if let Some(approved) =
+            feedback.as_ref().map(Feedback::approved).transpose()?.filter(|own| !own.examples.is_empty())
+        {
+            let mut approved = approved.with_prefixes_of(Some(asker.graph()));
+            for finding in
+                audit(&approved, Some(asker.graph()), None).iter().filter(|own| own.fault == Fault::UnknownTerm)
+            {
+                output::warn(format!("left out {}: {}; {}", finding.origin, finding.problem, finding.fix));
+                approved.examples.retain(|example| example.id != finding.id);
+            }
             let mut examples = examples.unwrap_or_default().with_prefixes_of(Some(asker.graph()));
-            examples.examples.extend(approved);
+            examples.examples.extend(approved.examples);
             asker.set_examples(&examples)?.iter().for_each(output::warn);
         }
         let workers = globals.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));

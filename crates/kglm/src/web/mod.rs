@@ -83,6 +83,9 @@ pub fn router(site: Site) -> Router {
     }
     let site = Arc::new(site);
     routes
+        .method_not_allowed_fallback(async || {
+            Failure::new(405, "this route takes another method; see /api/openapi.json")
+        })
         .fallback(async || Failure::new(404, "there is no such route; /api/openapi.json lists them"))
         .layer(axum::middleware::from_fn_with_state(site.clone(), access::guard))
         .with_state(site)

@@ -90,3 +90,18 @@ fn hetionet_has_25_drugs_for_epilepsy_even_with_no_embedding_model() {
         assert!(names(&answers[0]).contains(&"Lamotrigine"));
     }
 }
+
+#[test]
+fn a_number_in_another_unit_than_the_graphs_is_declined() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rivers.csv", "id,name,kind,length_km\nr1,Rhine,River,1230\nr2,Main,River,525\n");
+    sandbox.write("towns.csv", "source,relation,target\nr2,joins,r1\n");
+    let ask =
+        |question: &str| sandbox.run(["ask", question, "--graph=rivers.csv", "--graph=towns.csv", "--embedder=none"]);
+    for wording in ["rivers with a length of more than 600", "which rivers are longer than 600"] {
+        assert!(ask(&format!("{wording} kilometres")).ok().stdout.contains("Rhine"));
+        assert_eq!(ask(&format!("{wording} miles")).status, 1);
+    }
+    assert!(ask("towns.csv").error().contains("is a file"));
+    assert!(sandbox.run(["ask", "what treats gout", "--pin=gout=zzz"]).stdout.contains("no node has that id"));
+}

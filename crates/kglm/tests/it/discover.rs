@@ -49,6 +49,7 @@ fn every_kind_of_document_gives_the_same_edges() {
             json!([null, null]),
         ),
         ("table.csv", format!("Export\nYear;PMID;Abstract\n2001;7;\"{TEXT}\"\n;8;\n"), json!(["7", 2001])),
+        ("xml as.txt", xml.clone(), json!(["7", 2001])),
         ("pubmed.xml", xml, json!(["7", 2001])),
         (
             "pubmed.txt",
@@ -77,7 +78,13 @@ fn a_repeated_sentence_counts_once_and_an_unreadable_file_stops_nothing() {
     assert!(discover(&sandbox, &["docs", "--min-documents=2"]).ok().stderr.contains("left out docs/c.txt"));
     assert_eq!(edges(&sandbox), ["flood>wet ground"]);
     let found = graph(&sandbox);
-    let contested = found["dropped"].as_array().unwrap().iter().find(|edge| edge["target"] == "flood").unwrap();
+    let contested = found["dropped"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|edge| edge["target"] == "flood" && edge["source"] == "rain")
+        .unwrap();
+    assert_eq!(found["dropped"].as_array().unwrap().last().unwrap()["reason"], "only denied");
     assert_eq!([&contested["documents"], &contested["evidence"][1]["supports"]], [&json!(1), &json!(false)]);
     assert_eq!(found["method"]["inputs"]["docs/a.txt"].as_str().unwrap().len(), 64);
 }
@@ -148,6 +155,8 @@ fn the_graph_obeys_demands_and_scores_itself() {
         (&["--require=rain->flood", "--forbid=Rain->floods"][..], "both required and forbidden"),
         (&["--require=rain->sun", "--require=sun->rain", "--acyclic"], "can't be acyclic"),
         (&["--forbid=rain->snow"], "\"snow\" is not among"),
+        (&["--truth=truth.csv", "-o=truth.csv"], "would be overwritten"),
+        (&["--require=rain-sun"], "neither a file nor an edge"),
         (&["-o=out.png"], "the name gives the format"),
     ] {
         assert!(run(demands).error().contains(message), "{message}");
@@ -168,8 +177,11 @@ fn mentions_are_found_in_the_graph_and_can_be_passed_back() {
     let mentions = fs::read_to_string(sandbox.path("out.mentions.csv")).unwrap();
     let names: Vec<_> =
         mentions.lines().map(|line| line.rsplit_once(":").map_or("", |(start, _)| start)).skip(1).collect();
-    assert_eq!(names, ["breast cancer,BC,Disease,disease", "ERBB2,HER2,Gene,gene"]);
-    sandbox.write("out.mentions.csv", mentions.replace("ERBB2,HER2", "receptor,HER2"));
+    assert_eq!(names, ["breast cancer,BC|breast cancer,Disease,disease", "ERBB2,HER2|ERBB2,Gene,gene"]);
+    sandbox.write(
+        "out.mentions.csv",
+        mentions.replace("ERBB2,HER2", "receptor,HER2").replace("\nbreast cancer,", "\ntumour,"),
+    );
     sandbox.run("causal discover a.txt --model model --variables out.mentions.csv -o out.json".split(' ')).ok();
-    assert_eq!(edges(&sandbox), ["breast cancer>receptor"]);
+    assert_eq!(edges(&sandbox), ["tumour>receptor"]);
 }

@@ -89,7 +89,7 @@ fn read_file(path: &Path, sink: Sink) -> Read {
         _ if path == Path::new(DEMO) && !path.is_file() => {
             read_table(Table::from_text(DEMO, include_str!("../../../demo/abstracts.tsv"), &known)?, sink)
         }
-        "xml" => pubmed::read_xml(path, sink),
+        "xml" => pubmed::read_xml(path, kglm_files::open(path)?, sink),
         "md" | "markdown" => Ok(sink(whole(path, &without_markup(&kglm_files::read_to_string(path)?)))),
         table if TABLES.contains(&table) || kglm_files::is_workbook(path) => {
             read_table(Table::open(path, &known)?, sink)
@@ -113,7 +113,9 @@ fn read_file(path: &Path, sink: Sink) -> Read {
                         return Err(Error { path: path.into(), line: None, problem: kglm_files::Problem::TooLarge });
                     }
                 }
-                if is_table {
+                if text.trim_start().starts_with('<') && text.contains("<Pubmed") {
+                    pubmed::read_xml(path, text.as_bytes(), sink)
+                } else if is_table {
                     read_table(Table::from_text(&name, text, &known)?, sink)
                 } else {
                     Ok(sink(whole(path, &text)))
@@ -140,7 +142,8 @@ fn whole(path: &Path, text: &str) -> kglm_files::Result<Document> {
 }
 
 fn read_table(mut table: Table, sink: Sink) -> Read {
-    let text = table.require(TEXT)?;
+    table.require(TEXT)?;
+    let texts: Vec<_> = TEXT.iter().filter_map(|name| table.column(&[name])).collect();
     let [title, id, pmid, year] = [TITLE, ID, PMID, YEAR].map(|names| table.column(names));
     let (name, mut warned) = (table.path().display().to_string(), 0);
     loop {
@@ -153,7 +156,13 @@ fn read_table(mut table: Table, sink: Sink) -> Read {
                     pmid: row.optional(pmid).map(str::to_owned),
                     year: row.optional(year).and_then(year_in),
                 };
-                match format!("{}\n{}", row.optional(title).unwrap_or_default(), unwrapped(row.get(text))) {
+                match title
+                    .iter()
+                    .chain(&texts)
+                    .map(|&column| unwrapped(row.get(column)))
+                    .collect::<Vec<_>>()
+                    .join("\n")
+                {
                     text if text.trim().is_empty() => Err(row.error("the row has no text")),
                     text => Ok(Document { citation, text, ..Document::default() }),
                 }

@@ -11,13 +11,12 @@ use super::{Citation, Document, Read, Sink, year_in};
 const ARTICLES: [&str; 2] = ["PubmedArticle", "PubmedBookArticle"];
 
 /// Each article is parsed alone, so memory doesn't grow with the file, and a damaged one spoils no other.
-pub fn read_xml(path: &Path, sink: Sink) -> Read {
-    let mut source = kglm_files::open(path)?;
+pub fn read_xml(path: &Path, mut source: impl BufRead, sink: Sink) -> Read {
     let (mut article, mut line, mut begun, mut found) = (Vec::new(), 1, None, false);
     loop {
         let before = article.len();
         let room = MAX_LINE_BYTES.saturating_sub(before) as u64;
-        let count = source.by_ref().take(room).read_until(b'>', &mut article).map_err(|e| Error::io(path, e))?;
+        let count = (&mut source).take(room).read_until(b'>', &mut article).map_err(|e| Error::io(path, e))?;
         if count == 0 {
             return match begun {
                 Some(_) => {

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use kglm_causal::discover::{Arrow, CausalGraph, Demands, Discovery, Format, Reviews, Variables, read_arrows};
 use kglm_causal::{Contexts, Share};
 
@@ -102,6 +102,21 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
     }
     let variables = args.variables.as_deref().map(Variables::read).transpose()?;
     variables.iter().flat_map(|variables| &variables.warnings).for_each(output::warn);
+    let given = args.graph.sources();
+    let named = [&given.graphs, &given.aliases, &args.demands.require, &args.demands.forbid]
+        .into_iter()
+        .flatten()
+        .chain(&args.truth);
+    let inputs: Vec<PathBuf> = named
+        .map(PathBuf::from)
+        .chain(args.variables.clone())
+        .chain(sheets.clone())
+        .filter(|file| file.is_file())
+        .collect();
+    let is_input = |file: &&PathBuf| inputs.iter().any(|input| input.canonicalize().ok() == file.canonicalize().ok());
+    if let Some(file) = args.output.iter().find(is_input) {
+        bail!("{} would be overwritten; name another output", file.display());
+    }
     let (demands, truth) = (args.demands.read()?, args.truth.as_deref().map(read_arrows).transpose()?);
 
     let Judge { classifier, settings, sources } = args.judge.load(&args.graph, globals)?;
@@ -116,13 +131,13 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
     let mut found = plan.read_files(&args.documents, &mut reporter("Reading"))?;
     classifier.warnings().iter().for_each(output::warn);
 
-    let others = sources.graphs.iter().chain(&sources.aliases).chain(&args.truth).map(Path::new);
-    others.chain(args.variables.iter().chain(&sheets).map(PathBuf::as_path)).for_each(|file| found.record_input(file));
+    sources.graphs.iter().chain(&sources.aliases).for_each(|file| found.record_input(Path::new(file)));
+    inputs.iter().for_each(|file| found.record_input(file));
     args.output.iter().try_for_each(|file| found.write(file))?;
     found.write_review_sheet(&sheet)?;
     found.write_knowledge(&knowledge)?;
     // The table that the user pruned and passed back is theirs now.
-    if args.variables.is_none_or(|given| given.canonicalize().ok() != mentions.canonicalize().ok()) {
+    if !is_input(&&mentions) {
         found.write_mentions(&mentions)?;
     }
 
@@ -140,7 +155,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
 fn summarise(found: &CausalGraph) {
     let counts = &found.counts;
     output::note(format!(
-        "{} edges from {} documents ({} left out), {} sentences and {} pairs, of which {} were newly judged.",
+        "Edges: {}. Documents: {} read, {} left out. Sentences: {}. Pairs: {}, of which {} were newly judged.",
         found.edges.len(),
         counts.documents,
         counts.unreadable,
