@@ -14,7 +14,8 @@ def llama_server(model, folder):
     )
     port = free_port()
     command = ["llama-server", "-m", folder / "model.gguf", "--host", "127.0.0.1", "--port", port, "-c", 1200, "-np", 1]
-    with running(command, f"http://127.0.0.1:{port}/health"):
+    # A small model rambles, and this build of llama.cpp is slow.
+    with running([*command, "--n-predict", 60], f"http://127.0.0.1:{port}/health"):
         yield f"http://127.0.0.1:{port}"
 
 

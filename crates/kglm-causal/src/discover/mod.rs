@@ -228,7 +228,7 @@ impl<'a> Discovery<'a> {
             variables.nodes.iter().filter_map(|node| node.kind.as_deref()).collect();
         let is_found = |wanted: &&String| kinds.iter().any(|kind| kind.eq_ignore_ascii_case(wanted));
         if counts.documents == 0 {
-            Err(Error::Data("no document could be read".into()))
+            Err(Error::Data("no document could be read; each file was left out, or has no rows".into()))
         } else if variables.nodes.is_empty() && self.graph.is_none() {
             Err(Error::Setting("there are no variables; list them with --variables, or find them with --graph".into()))
         } else {

@@ -73,7 +73,7 @@ fn could_name(sentence: &str, span: &Range<usize>) -> bool {
     text.len() > 1
         && text.contains(char::is_alphabetic)
         && text.chars().all(|c| c.is_alphanumeric() || " -‐–/',.+’".contains(c) || !c.is_ascii())
-        && !words::stems(text)
+        && !words::split(text)
             .iter()
             .all(|word| KINDS_OF_MOLECULE.contains(&word.as_str()) || word.starts_with(char::is_numeric))
         && !text.contains(", ")

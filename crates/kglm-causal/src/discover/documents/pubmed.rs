@@ -69,7 +69,7 @@ pub fn read_medline(lines: impl Iterator<Item = kglm_files::Result<(usize, Strin
     let (mut current, mut is_prose): (Option<Document>, _) = (None, false);
     for line in lines {
         let (_, line) = line?;
-        let (tag, value) = line.split_once('-').filter(|_| !line.starts_with(' ')).unwrap_or(("", &line));
+        let (tag, value) = line.split_once(['-', '–']).filter(|_| !line.starts_with(' ')).unwrap_or(("", &line));
         let (tag, value) = (tag.trim(), value.trim());
         is_prose = matches!(tag, "TI" | "AB") || (is_prose && tag.is_empty());
         match (tag, &mut current) {
