@@ -3,9 +3,9 @@
 pub type Point = [f64; 2];
 pub type Size = [f64; 2];
 
-const EDGE_LENGTH: f64 = 95.0;
+const EDGE_LENGTH: f64 = 105.0;
 /// Keeps separate parts near each other, in a shape that is wider than tall.
-const GRAVITY: [f64; 2] = [0.22, 0.4];
+const GRAVITY: [f64; 2] = [0.35, 0.6];
 /// The least room between two boxes, across and down.
 const GAP: [f64; 2] = [26.0, 24.0];
 const ROUNDS: usize = 500;

@@ -70,7 +70,7 @@ impl Drawing {
             .max()
             .unwrap_or(0)
             .min(24) as f64
-            * 6.0;
+            * 2.5;
         let centres = layout::place(&sizes, &self.edges.iter().map(|edge| edge.ends).collect::<Vec<_>>(), room);
         let mut groups: Vec<&str> = self.nodes.iter().filter_map(|(_, group)| group.as_deref()).collect();
         groups.sort_unstable();
@@ -105,7 +105,7 @@ impl Drawing {
         }
         let reach = |axis: usize, side: f64| {
             let ends = centres.iter().zip(&sizes).map(|(centre, size)| side * centre[axis] + size[axis] / 2.0);
-            side * (ends.fold(0.0, f64::max) + MARGIN + room / 2.0)
+            side * (ends.fold(0.0, f64::max) + MARGIN + room)
         };
         let (left, top, mut bottom, mut x) = (reach(0, -1.0), reach(1, -1.0), reach(1, 1.0), reach(0, -1.0) + MARGIN);
         let width = reach(0, 1.0) - left;
@@ -175,7 +175,9 @@ fn arrow(edge: &Arrow, [(from, from_size), (to, to_size)]: [(Point, Size); 2], e
     let side = if earlier.is_multiple_of(2) == (edge.ends[0] < edge.ends[1]) { 1.0 } else { -1.0 };
     let ([dx, dy], _) = layout::heading(from, to);
     let bend = side * 36.0 * earlier.div_ceil(2) as f64;
-    let control = [from[0].midpoint(to[0]) - dy * bend, from[1].midpoint(to[1]) + dx * bend];
+    // Halfway between the rims, since halfway between the centres may lie inside a wide box.
+    let [start, end] = [rim(from, from_size, to), rim(to, to_size, from)];
+    let control = [start[0].midpoint(end[0]) - dy * bend, start[1].midpoint(end[1]) + dx * bend];
     let ([x1, y1], [x2, y2], [cx, cy]) = if edge.ends[0] == edge.ends[1] {
         let top = from[1] - from_size[1] / 2.0;
         ([from[0] - 14.0, top], [from[0] + 14.0, top], [from[0], top - 50.0])
@@ -209,7 +211,7 @@ fn arrow(edge: &Arrow, [(from, from_size), (to, to_size)]: [(Point, Size); 2], e
             [(x1 + 2.0 * cx + x2) / 4.0, (y1 + 2.0 * cy + y2) / 4.0 + 10.0 + 13.0 * (f64::from(number) - above)];
         let _ = write!(
             svg,
-            r##"<text class="caption" x="{x:.0}" y="{y:.0}" font-size="11" fill="#333" stroke="white" stroke-width="3" paint-order="stroke">{}</text>"##,
+            r##"<text class="caption" x="{x:.0}" y="{y:.0}" font-size="12" fill="#333" stroke="white" stroke-width="3" paint-order="stroke">{}</text>"##,
             xml_text(line)
         );
     }
