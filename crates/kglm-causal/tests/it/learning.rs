@@ -135,3 +135,16 @@ fn a_folder_of_version_one_still_loads() {
     let judged = judge(&classifier.unwrap(), &easy_rows(40..42));
     assert_eq!(judged.iter().map(|j| format!("{:.3}", j.probability)).collect::<Vec<_>>(), ["0.984", "0.016"]);
 }
+
+/// Its blend stands beside a TF-IDF scorer, so that it needs no weights.
+#[test]
+fn a_folder_of_version_two_and_a_graph_of_version_one_still_load() {
+    let classifier = Classifier::load(Path::new("tests/fixtures/classifier-v2"), Device::Cpu, &mut |_| {}).unwrap();
+    let rows = ["causes", "near", "or"]
+        .map(|word| Instance::new(&format!("<e1>ant</e1> {word} <e2>dog</e2>"), [None; 2]).unwrap());
+    assert_eq!(
+        judge(&classifier, &rows).iter().map(|j| format!("{:.3}", j.probability)).collect::<Vec<_>>(),
+        ["0.986", "0.014", "0.091"]
+    );
+    assert_eq!(kglm_causal::discover::read_arrows("tests/fixtures/graph-v1.json").unwrap(), [["ant", "dog"]]);
+}

@@ -63,7 +63,7 @@ fn each_fault_gets_one_message_and_status_2() {
     let sandbox = Sandbox::new();
     sandbox.write("bad.ttl", "<a> <b> <c> .\n\n<a> <b> \"open\n");
     let endless = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l . ?m ?o ?p }";
-    let faults: [(&[&str], &str); 8] = [
+    let faults: [(&[&str], &str); 7] = [
         (&["link", "x", "--graph", "missing.ttl"], "missing.ttl"),
         (&["link", "x", "--aliases", "missing.tsv"], "missing.tsv"),
         (&["link", "x", "--graph", "bad.ttl"], "bad.ttl, line 3"),
