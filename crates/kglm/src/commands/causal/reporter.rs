@@ -20,11 +20,7 @@ pub fn reporter(stage: &str) -> impl FnMut(Event) + use<> {
             training = None;
             judging.get_or_insert_with(|| Progress::new(stages.concat() + ", rows judged", None)).advance(rows as u64);
         }
-        Event::Warning(warning) => {
-            if warned.insert(warning.to_owned()) {
-                output::warn(warning);
-            }
-        }
+        Event::Warning(warning) if warned.insert(warning.to_owned()) => output::warn(warning),
         _ => {}
     }
 }
