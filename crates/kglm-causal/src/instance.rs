@@ -43,6 +43,12 @@ impl Instance {
         &self.entities
     }
 
+    /// The text between the two entities, whichever comes first; empty if they overlap.
+    pub(crate) fn between(&self) -> &str {
+        let [a, b] = self.entities.each_ref().map(|entity| &entity.span);
+        self.text.get(a.end.min(b.end)..a.start.max(b.start)).unwrap_or_default()
+    }
+
     pub(crate) fn is_causal(&self) -> bool {
         self.label == Some(true)
     }

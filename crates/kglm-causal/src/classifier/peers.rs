@@ -18,8 +18,7 @@ const LONG_LIST: usize = 4;
 /// A bare "A and B" doesn't count, since it is how a sentence on their interaction begins.
 pub(super) fn are_peers(instance: &Instance) -> bool {
     let [a, b] = &instance.entities;
-    let between = instance.text.get(a.span.end.min(b.span.end)..a.span.start.max(b.span.start)).unwrap_or_default();
-    a.name.to_lowercase() == b.name.to_lowercase() || is_list(&format!(" {} ", between.to_lowercase()))
+    a.name.to_lowercase() == b.name.to_lowercase() || is_list(&format!(" {} ", instance.between().to_lowercase()))
 }
 
 /// Whether the words between two neighbouring names only carry a list on. Where all of a sentence's names are known,

@@ -41,8 +41,7 @@ impl TfIdf {
 
 /// The sentence's and the context's terms, and once more, apart, those between the two entities.
 fn count_terms(instance: &Instance) -> BTreeMap<String, usize> {
-    let [a, b] = instance.entities.each_ref().map(|entity| &entity.span);
-    let between = instance.text.get(a.end.min(b.end)..a.start.max(b.start)).unwrap_or_default();
+    let between = instance.between();
     let mut counts = BTreeMap::new();
     for (part, text) in [("", instance.text.as_str()), ("between:", between), ("context:", &instance.context)] {
         let text = text.to_lowercase();

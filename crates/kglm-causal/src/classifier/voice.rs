@@ -21,7 +21,7 @@ pub(crate) fn is_causal_verb(word: &str) -> bool {
 
 pub(super) fn stated_direction(instance: &Instance) -> Option<Direction> {
     let [a, b] = instance.entities.each_ref().map(|entity| &entity.span);
-    let between = instance.text.get(a.end.min(b.end)..a.start.max(b.start))?.to_lowercase();
+    let between = instance.between().to_lowercase();
     let words: Vec<&str> = between.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect();
     let between = format!(" {} ", words.join(" "));
     let is_active = |at: usize| is_causal_verb(words[at]) && !words[at + 1..].iter().take(2).any(|next| *next == "by");
