@@ -70,8 +70,9 @@ pub fn router(site: Site) -> Router {
         );
     }
     for operation in OPERATIONS {
-        let handler = move |site, request| call(site, operation, request);
-        let method = if openapi::has_input(operation) { post(handler) } else { get(handler) };
+        let has_input = openapi::has_input(operation);
+        let handler = move |site, request| call(site, operation, has_input, request);
+        let method = if has_input { post(handler) } else { get(handler) };
         routes = routes.route(&format!("/api/{}", operation.name), method);
     }
     // A proxy may strip the path that it serves under, or pass it on.
@@ -115,14 +116,19 @@ async fn text2sparql(
     Ok(typed(JSON, site.service.clone().run(work).await?))
 }
 
-async fn call(site: Shared, operation: &'static Operation, request: Request) -> Result<Response, Failure> {
+async fn call(
+    site: Shared,
+    operation: &'static Operation,
+    has_input: bool,
+    request: Request,
+) -> Result<Response, Failure> {
     site.access.check_token(request.headers())?;
     let body =
         tokio::time::timeout(site.service.time_limit(), axum::body::to_bytes(request.into_body(), MAX_BODY_BYTES));
     let body = body.await.map_err(|_| Failure::new(408, "the request's body didn't arrive in time"))?;
     let body =
         body.map_err(|_| Failure::new(413, format!("the body is longer than the limit of {MAX_BODY_BYTES} bytes")))?;
-    let body = if openapi::has_input(operation) { &body[..] } else { b"{}" };
+    let body = if has_input { &body[..] } else { b"{}" };
     let input = serde_json::from_slice(body)
         .map_err(|error| Failure::new(422, format!("the body must be a JSON object: {error}")))?;
     Ok(typed(
