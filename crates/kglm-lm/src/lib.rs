@@ -15,6 +15,7 @@ mod network;
 mod prefix;
 mod rng;
 mod server;
+mod states;
 mod tokenizer;
 mod train;
 
@@ -30,5 +31,6 @@ pub use model::Model;
 pub use network::Family;
 pub use rng::Rng;
 pub use server::{Chosen, Message, Said, Server};
+pub use states::States;
 pub use tokenizer::{Tokenizer, TokenizerError};
 pub use train::{Example, Lora, Method, Recipe, Schedule, Step, Trainer};

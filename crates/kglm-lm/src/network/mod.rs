@@ -139,7 +139,7 @@ impl Network {
 
     /// The outputs at the wanted positions of all `sequences`, in order: [wanted, width].
     pub fn forward<'a, P: Pass<'a>>(&'a self, pass: &P, sequences: &[Sequence], mode: Mode) -> Result<P::Value> {
-        self.run(pass, sequences, None, mode)
+        self.run_body(pass, sequences, self.encode(pass, sequences, mode)?, None, mode)
     }
 
     /// Like [`Network::forward`], where each sequence goes on from its cache and is added to it.
@@ -151,13 +151,46 @@ impl Network {
         sequences: &[Sequence],
         caches: &mut [&mut Cache<P::Memory>],
     ) -> Result<P::Value> {
-        self.run(pass, sequences, Some(caches), Mode::default())
+        let (mode, is_fresh) = (Mode::default(), caches.first().is_some_and(|cache| cache.tokens == 0));
+        let encoded = if is_fresh { self.encode(pass, sequences, mode)? } else { None };
+        self.run_body(pass, sequences, encoded, Some(caches), mode)
     }
 
-    fn run<'a, P: Pass<'a>>(
+    /// The outputs at every token of the inputs, and at the one wanted position of each sequence.
+    pub fn states<'a, P: Pass<'a>>(&'a self, pass: &P, sequences: &[Sequence]) -> Result<[P::Value; 2]> {
+        let mode = Mode::default();
+        if let Some(encoded) = self.encode(pass, sequences, mode)? {
+            return Ok([encoded.outputs.clone(), self.run_body(pass, sequences, Some(encoded), None, mode)?]);
+        }
+        let (mut whole, mut wanted, mut first) = (Vec::new(), Vec::new(), 0);
+        for sequence in sequences {
+            whole.push(Sequence { wanted: 0..sequence.len(), ..sequence.clone() });
+            wanted.push((first + sequence.wanted.start) as u32);
+            first += sequence.len();
+        }
+        let outputs = self.forward(pass, &whole, mode)?;
+        Ok([outputs.clone(), pass.rows(&outputs, &wanted)?])
+    }
+
+    /// None if there is no encoder beside the body.
+    fn encode<'a, P: Pass<'a>>(
         &'a self,
         pass: &P,
         sequences: &[Sequence],
+        mode: Mode,
+    ) -> Result<Option<Encoded<P::Value>>> {
+        let Some(encoder) = &self.encoder else { return Ok(None) };
+        let mut inputs = Tokens::default();
+        sequences.iter().for_each(|sequence| inputs.push(&sequence.tokens, &[], 0, 0..sequence.tokens.len()));
+        let outputs = encoder.forward(pass, self.embed(pass, &inputs.ids)?, &inputs, None, None, mode.at(0))?;
+        Ok(Some(Encoded { outputs, rows: inputs.rows }))
+    }
+
+    fn run_body<'a, P: Pass<'a>>(
+        &'a self,
+        pass: &P,
+        sequences: &[Sequence],
+        encoded: Option<Encoded<P::Value>>,
         caches: Option<&mut [&mut Cache<P::Memory>]>,
         mode: Mode,
     ) -> Result<P::Value> {
@@ -166,13 +199,6 @@ impl Network {
             let own = if self.encoder.is_some() { &sequence.decoder_tokens } else { &sequence.tokens };
             let start = caches.as_ref().map_or(0, |caches| caches[index].tokens);
             tokens.push(own, &sequence.token_types, start, sequence.wanted.clone());
-        }
-        let mut encoded = None;
-        if let Some(encoder) = self.encoder.as_ref().filter(|_| tokens.positions.first() == Some(&0)) {
-            let mut inputs = Tokens::default();
-            sequences.iter().for_each(|sequence| inputs.push(&sequence.tokens, &[], 0, 0..sequence.tokens.len()));
-            let outputs = encoder.forward(pass, self.embed(pass, &inputs.ids)?, &inputs, None, None, mode.at(0))?;
-            encoded = Some(Encoded { outputs, rows: inputs.rows });
         }
         self.body.forward(pass, self.embed(pass, &tokens.ids)?, &tokens, encoded, caches, mode.at(1))
     }

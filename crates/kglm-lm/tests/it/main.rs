@@ -4,4 +4,5 @@ mod job;
 mod parity;
 mod real_models;
 mod runs;
+mod states;
 mod tiny;
