@@ -69,14 +69,14 @@ def main() -> None:
             predict(args, folder / "fold-1/train.tsv", seed, folder / "wide-test.tsv") for seed in range(args.seeds)
         ]
         report(f"{corpus}, wide", runs)
-    semeval = args.data / "causal/semeval"
-    report("semeval, wide, from all other rows", [predict(args, semeval / "rest.tsv.gz", 0, semeval / "wide-test.tsv")])
     for corpus, best in PAPER_BEST.items():
         # Only DDI's published folds differ from each other.
         repeats = [(fold, 0) for fold in range(1, 6)] if corpus == "ddi" else [(1, seed) for seed in range(args.seeds)]
         folds = [(args.data / "causal" / corpus / f"fold-{fold}", seed) for fold, seed in repeats]
         runs = [predict(args, fold / "train.tsv", seed, fold / "test.tsv") for fold, seed in folds]
         report(f"{corpus}, the paper's", runs, best)
+    semeval = args.data / "causal/semeval"
+    report("semeval, wide, from all other rows", [predict(args, semeval / "rest.tsv.gz", 0, semeval / "wide-test.tsv")])
 
 
 if __name__ == "__main__":

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Contexts, Markers, Template};
 
+/// With more rows, there are enough to tune a model on.
+const MOST_ROWS_PROBED: usize = 500;
+
 /// Gives an enum `FromStr` and `Display` in the spelling that it is stored in.
 macro_rules! named_as_stored {
     ($($name:ty),*) => {$(
@@ -43,6 +46,10 @@ pub enum Method {
     ZeroShot,
     /// Logistic regression on TF-IDF features, with no language model.
     TfIdf,
+    /// Logistic regression on a frozen model's states, blended with the pair's place in its sentence.
+    Probe,
+    /// `Probe`; but `Blend` with many rows, or where something of [`Training`] is set.
+    Auto,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +62,7 @@ pub enum Preset {
 
 impl Preset {
     pub fn method(self) -> Method {
-        if self == Self::Paper { Method::Prompt } else { Method::Blend }
+        if self == Self::Paper { Method::Prompt } else { Method::Auto }
     }
 
     /// How many rows of each class it trains on; none means all.
@@ -144,10 +151,22 @@ impl Settings {
     /// The model that was chosen, or else the method's usual one.
     pub fn model(&self) -> &str {
         self.model.as_deref().unwrap_or(match self.method {
+            Method::Prompt | Method::FineTune | Method::TfIdf => "FacebookAI/roberta-base",
             // With little or no training, only a model that was taught to follow instructions answers the question.
-            Method::Blend | Method::ZeroShot | Method::InContext => "google/flan-t5-base",
-            _ => "FacebookAI/roberta-base",
+            _ => "google/flan-t5-base",
         })
+    }
+
+    /// With [`Method::Auto`] decided.
+    pub(crate) fn for_rows(&self, rows: usize) -> Self {
+        let method = match self.method {
+            Method::Auto if rows <= MOST_ROWS_PROBED && self.training == Training::default() => Method::Probe,
+            Method::Auto => Method::Blend,
+            chosen => chosen,
+        };
+        // A probe is told where the pair is, and the model reads plain text better.
+        let is_unmarked = method == Method::Probe && self.markers == Markers::Brackets;
+        Self { method, markers: if is_unmarked { Markers::None } else { self.markers }, ..self.clone() }
     }
 
     pub(crate) fn load_options(&self, device: Device) -> LoadOptions {
@@ -158,6 +177,7 @@ impl Settings {
         self.template.clone().unwrap_or(match (family, self.preset) {
             (Family::Encoder, _) => Template::Cloze,
             (_, Preset::Paper) => Template::Generation,
+            _ if self.method == Method::Probe => Template::Conclusion,
             // This wording has no word "causal" for a meaning to define.
             _ if matches!(self.method, Method::Blend | Method::ZeroShot) && self.meaning.is_none() => {
                 Template::CausedBy

@@ -1,16 +1,16 @@
-//! What the default method adds to a language model's evidence: the pair's place in its sentence, and the words that
-//! tell the labelled rows apart. A few dozen rows teach a tuned model neither.
+//! What is added to a language model's evidence: the pair's place in its sentence, a denial, and the words that tell the
+//! labelled rows apart. A few dozen rows teach a model none of them.
 
 use serde::{Deserialize, Serialize};
 
 use super::peers::are_peers;
-use super::{Calibration, TfIdf};
+use super::{Calibration, Stance, TfIdf, stance};
 use crate::eval::auroc;
 use crate::{Instance, Method, Preset, Settings, Share, sampling};
 
-/// Imaginary causal and non-causal peers, which are all there is to go on where the rows have none.
-const PRIOR_PEERS: [f64; 2] = [0.2, 2.0];
-/// Peers are set aside only if they are this much evidence against.
+/// Imaginary causal and non-causal rows with a cue, which are all there is to go on where no real row has it.
+const PRIOR_ROWS: [f64; 2] = [0.2, 2.0];
+/// A cue sets rows aside only if it is this much evidence against.
 const TELLING: f64 = -1.0;
 const WORD_FOLDS: usize = 5;
 /// Words count only if their held-out AUROC is this many standard errors above chance.
@@ -22,6 +22,8 @@ const WORD_DISCOUNT: f64 = 0.5;
 pub(super) struct Blend {
     /// The evidence of being peers, and of not being.
     peers: Option<[f64; 2]>,
+    /// The same for being denied, among the pairs that are no peers.
+    denials: Option<[f64; 2]>,
     words: Option<Words>,
 }
 
@@ -39,6 +41,10 @@ impl Blend {
     pub fn for_method(settings: &Settings, rows: &[Instance]) -> Self {
         match (settings.method, settings.preset) {
             (Method::Blend, _) => Self::fit(rows, settings.seed),
+            (Method::Probe, _) => {
+                let blend = Self::of_peers(rows);
+                Self { denials: weigh_cue(&blend.unsettled(rows), is_denied), ..blend }
+            }
             (Method::ZeroShot, Preset::Default) => Self::of_peers(rows),
             _ => Self::default(),
         }
@@ -46,13 +52,7 @@ impl Blend {
 
     /// Only the pair's place, from any number of rows.
     fn of_peers(rows: &[Instance]) -> Self {
-        let [causal, other] = [(true, PRIOR_PEERS[0]), (false, PRIOR_PEERS[1])].map(|(label, prior)| {
-            let class = rows.iter().filter(|row| row.is_causal() == label);
-            let (all, peers) = (class.clone().count() as f64 + 1.0, class.filter(|row| are_peers(row)).count() as f64);
-            [(peers + prior) / all, (all - peers) / all]
-        });
-        let evidence = [0, 1].map(|side| (causal[side] / other[side]).ln());
-        Self { peers: (evidence[0] < TELLING).then_some(evidence), words: None }
+        Self { peers: weigh_cue(rows, are_peers), ..Self::default() }
     }
 
     fn fit(rows: &[Instance], seed: u64) -> Self {
@@ -62,7 +62,8 @@ impl Blend {
 
     /// The evidence for a pair that no model need read.
     pub fn settled(&self, instance: &Instance) -> Option<f64> {
-        self.peers.filter(|_| are_peers(instance)).map(|[evidence, _]| evidence)
+        let peers = self.peers.filter(|_| are_peers(instance));
+        peers.or_else(|| self.denials.filter(|_| is_denied(instance))).map(|[evidence, _]| evidence)
     }
 
     pub fn sets_peers_aside(&self) -> bool {
@@ -76,17 +77,32 @@ impl Blend {
     /// What is added to the model's evidence for any other pair.
     pub fn evidence(&self, instance: &Instance) -> f64 {
         let words = |words: &Words| words.weigh(words.model.log_odds(instance) - words.share.log_odds());
-        self.not_peers() + self.words.as_ref().map_or(0.0, words)
+        self.of_no_cue() + self.words.as_ref().map_or(0.0, words)
     }
 
     /// The same for one of the [unsettled](Self::unsettled) training rows, as if it had been left out.
     pub fn held_out_evidence(&self, row: usize) -> f64 {
-        self.not_peers() + self.words.as_ref().map_or(0.0, |words| words.weigh(words.held_out[row]))
+        self.of_no_cue() + self.words.as_ref().map_or(0.0, |words| words.weigh(words.held_out[row]))
     }
 
-    fn not_peers(&self) -> f64 {
-        self.peers.map_or(0.0, |[_, evidence]| evidence)
+    fn of_no_cue(&self) -> f64 {
+        [self.peers, self.denials].iter().flatten().map(|[_, evidence]| evidence).sum()
     }
+}
+
+fn is_denied(instance: &Instance) -> bool {
+    stance(instance) == Stance::Denies
+}
+
+/// The evidence of having a cue and of lacking it, unless the rows say that it isn't telling.
+fn weigh_cue(rows: &[Instance], has_cue: fn(&Instance) -> bool) -> Option<[f64; 2]> {
+    let [causal, other] = [(true, PRIOR_ROWS[0]), (false, PRIOR_ROWS[1])].map(|(label, prior)| {
+        let class = rows.iter().filter(|row| row.is_causal() == label);
+        let (all, cued) = (class.clone().count() as f64 + 1.0, class.filter(|row| has_cue(row)).count() as f64);
+        [(cued + prior) / all, (all - cued) / all]
+    });
+    let evidence = [0, 1].map(|side| (causal[side] / other[side]).ln());
+    (evidence[0] < TELLING).then_some(evidence)
 }
 
 impl Words {

@@ -35,6 +35,11 @@ impl Calibration {
         Self { slope, shift: -slope * centre / 2.0 }
     }
 
+    /// For a scorer whose own penalty already makes it about as sure as it is right.
+    pub fn fit_gently(scored: &[(f64, bool)], share: Share) -> Self {
+        Self::fit_with_prior(scored, share, false, 4.0 * TRUST)
+    }
+
     /// `trust` is the precision of a normal prior on the slope, around 1.
     fn fit_with_prior(scored: &[(f64, bool)], share: Share, shifts: bool, trust: f64) -> Self {
         // Platt's targets: a few rows, however well separated, are no ground for certainty.

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use kglm_lm::Device;
+use kglm_lm::{Device, Server};
 use serde::{Deserialize, Serialize};
 
 use super::{Calibration, Classifier, Record};
 use crate::data::require_both_classes;
 use crate::eval::auroc;
 use crate::event::Observer;
-use crate::{Event, Instance, Method, Result, Settings, Share, sampling};
+use crate::{Error, Event, Instance, Method, Result, Settings, Share, sampling};
 
 /// Each half is judged by a model trained on the other, which together costs one more training.
 const CALIBRATION_FOLDS: usize = 2;
@@ -33,15 +33,30 @@ impl Classifier {
         observer: Observer,
     ) -> Result<Self> {
         require_both_classes(rows)?;
-        let is_wanted = settings.calibrate.unwrap_or(rows.len() <= MOST_ROWS_CALIBRATED_UNASKED);
-        let learns = settings.method != Method::ZeroShot;
-        let halves = (is_wanted && learns)
+        let settings = &settings.for_rows(rows.len());
+        let Settings { method, calibrate, .. } = *settings;
+        if Server::is_named_by(settings.model())
+            && !matches!(method, Method::InContext | Method::ZeroShot | Method::TfIdf)
+        {
+            let advice = "use --method in-context or zero-shot";
+            return Err(Error::Setting(format!("a model on a server can't be tuned; {advice}")));
+        }
+        let is_wanted = calibrate.unwrap_or(method == Method::Probe || rows.len() <= MOST_ROWS_CALIBRATED_UNASKED);
+        let halves = (is_wanted && !matches!(method, Method::ZeroShot | Method::Probe))
             .then(|| Self::judged_by_halves(settings, rows, device, &mut quiet(observer)))
             .transpose()?;
         observer(Event::Substage("on all rows"));
-        let classifier = Self::fit(settings, rows, folder, device, observer)?;
-        let untaught = (is_wanted && !learns).then(|| classifier.scorer_evidence(rows, observer)).transpose()?;
-        match halves.flatten().or(untaught) {
+        let mut classifier = Self::fit(settings, rows, folder, device, observer)?;
+        let unsettled = classifier.record.blend.unsettled(rows);
+        let held_out = match method {
+            Method::Probe => classifier.fit_probe(&unsettled, observer)?.filter(|_| is_wanted),
+            Method::ZeroShot if is_wanted => Some(classifier.scorer_evidence(&unsettled, observer)?),
+            _ => halves.flatten().map(|evidence| {
+                let is_read = |(row, _): &(&Instance, f64)| classifier.record.blend.settled(row).is_none();
+                rows.iter().zip(evidence).filter(is_read).map(|(_, evidence)| evidence).collect()
+            }),
+        };
+        match held_out {
             Some(evidence) => classifier.calibrated(rows, evidence, observer),
             None => Ok(classifier),
         }
@@ -68,20 +83,20 @@ impl Classifier {
         Ok(Some(evidence))
     }
 
-    fn calibrated(mut self, rows: &[Instance], held_out: Vec<f64>, observer: Observer) -> Result<Self> {
+    /// `evidence` is of the rows that the scorer reads, each when it was left out.
+    fn calibrated(mut self, rows: &[Instance], evidence: Vec<f64>, observer: Observer) -> Result<Self> {
         let Record { settings, blend, learned, .. } = &self.record;
-        let (unsettled, evidence): (Vec<_>, Vec<_>) =
-            rows.iter().cloned().zip(held_out).filter(|(row, _)| blend.settled(row).is_none()).unzip();
+        let unsettled = blend.unsettled(rows);
         if require_both_classes(&unsettled).is_err() {
             return Ok(self);
         }
         let scored: Vec<_> = evidence.into_iter().zip(unsettled.iter().map(Instance::is_causal)).collect();
         let share = Share::among(&unsettled);
-        let calibration = if settings.method == Method::Blend {
-            Calibration::fit_trusting(&scored, share, self.centre(&unsettled, observer)?)
-        } else {
+        let calibration = match settings.method {
+            Method::Blend => Calibration::fit_trusting(&scored, share, self.centre(&unsettled, observer)?),
+            Method::Probe => Calibration::fit_gently(&scored, share),
             // A published model's lean towards one word is the same in every fold; a trained one's is not.
-            Calibration::fit(&scored, share, !learned.knows_share())
+            _ => Calibration::fit(&scored, share, !learned.knows_share()),
         };
         let whole = |(row, &(evidence, label))| (calibration.apply(evidence) + blend.held_out_evidence(row), label);
         let settled = rows.iter().filter_map(|row| Some((blend.settled(row)?, row.is_causal())));

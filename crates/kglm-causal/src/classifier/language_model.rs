@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Mutex;
 
-use kglm_lm::{Choice, Completion, Device, Download, Example, Family, Model, Trainer};
+use kglm_lm::{Choice, Completion, Device, Download, Example, Family, Model, States, Tokenizer, Trainer};
 
 use super::store::Record;
 use crate::event::{Observer, Tally};
@@ -19,6 +19,14 @@ pub(super) struct LanguageModel {
     model: Model,
     forms: Forms,
     cut: Mutex<Tally>,
+}
+
+/// What the model made of one pair.
+pub(super) struct Reading {
+    /// Of its own answer.
+    pub log_odds: f64,
+    /// Where it answers, and averaged from one entity to the other.
+    pub states: [Vec<f32>; 2],
 }
 
 struct Forms {
@@ -61,6 +69,19 @@ fn choice(form: &Form, prompt: Prompt) -> Choice {
     Choice { input: prompt.tokens.into(), position: prompt.mask, options: form.answers.to_vec() }
 }
 
+fn log_odds(scores: &[f32]) -> Result<f64> {
+    match scores {
+        [first, second] if (first - second).is_finite() => Ok(f64::from(first - second)),
+        _ => Err(Error::Setting("the model gives no usable scores; train again with a lower --learning-rate".into())),
+    }
+}
+
+fn unit(mut vector: Vec<f32>) -> Vec<f32> {
+    let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+    vector.iter_mut().for_each(|value| *value /= length);
+    vector
+}
+
 fn example(model: &Model, form: &Form, prompt: Prompt, positive: bool) -> Example {
     let answer = usize::from(!positive);
     match Asking::of(model, form) {
@@ -83,7 +104,13 @@ impl LanguageModel {
         let model =
             Model::load(name, &settings.load_options(device), &mut |download| observer(Event::Download(download)))?;
         let mut forms = Forms::new(&model, settings)?;
-        let (shown, all) = (forms.causality.demonstrate(&model, demonstrations)?, demonstrations.len());
+        let (mut shown, all) = (forms.causality.demonstrate(&model, demonstrations)?, demonstrations.len());
+        if shown < all.min(2) {
+            // One long row at the front shouldn't keep out all the others.
+            let class = |label| demonstrations.iter().filter(move |row| row.is_causal() == label).cloned();
+            let shortest = [true, false].map(|label| class(label).min_by_key(|row| row.text.len() + row.context.len()));
+            shown = forms.causality.demonstrate(&model, &Vec::from_iter(shortest.into_iter().flatten()))?;
+        }
         if shown < all {
             let fit = format!("only {shown} of {all} demonstrations fit in the model's {} tokens", model.max_tokens());
             if shown < 2 {
@@ -135,18 +162,60 @@ impl LanguageModel {
 
     /// The log-odds of "causal" against "non-causal".
     pub fn log_odds(&self, instances: &[Instance], observer: Observer) -> Result<Vec<f64>> {
-        let form = &self.forms.causality;
-        let mut log_odds = Vec::new();
+        self.in_passes(instances, observer, |rows| {
+            self.count_cuts(rows)?;
+            self.ask(&self.forms.causality, self.prompts(rows)?)
+        })
+    }
+
+    /// Hands `work` a few rows at a time, and reports progress.
+    pub fn in_passes<T>(
+        &self,
+        instances: &[Instance],
+        observer: Observer,
+        work: impl Fn(&[Instance]) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let mut results = Vec::new();
         for rows in instances.chunks(ROWS_PER_PASS) {
             kglm_graph::check_cancelled()?;
-            let prompts: Vec<_> = rows.iter().map(|row| form.prompt(row, false)).collect::<Result<_>>()?;
-            for (row, _) in rows.iter().zip(&prompts).filter(|(_, prompt)| prompt.is_cut) {
-                self.cut.lock().expect("counting doesn't panic").add(&row.place);
-            }
-            log_odds.extend(self.ask(form, prompts)?);
+            results.extend(work(rows)?);
             observer(Event::Judged(rows.len()));
         }
-        Ok(log_odds)
+        Ok(results)
+    }
+
+    fn prompts(&self, rows: &[Instance]) -> Result<Vec<Prompt>> {
+        rows.iter().map(|row| self.forms.causality.prompt(row, false)).collect()
+    }
+
+    /// Notes the rows whose prompts are too long, for the [warning](Self::warning).
+    pub fn count_cuts(&self, rows: &[Instance]) -> Result<()> {
+        for (row, _) in rows.iter().zip(self.prompts(rows)?).filter(|(_, prompt)| prompt.is_cut) {
+            self.cut.lock().expect("counting doesn't panic").add(&row.place);
+        }
+        Ok(())
+    }
+
+    pub fn read(&self, rows: &[Instance]) -> Result<Vec<Reading>> {
+        let form = &self.forms.causality;
+        let choices: Vec<_> = self.prompts(rows)?.into_iter().map(|prompt| choice(form, prompt)).collect();
+        let states = self.model.states(&choices)?;
+        let log_odds = match Asking::of(&self.model, form) {
+            Asking::Completion => self.ask(form, self.prompts(rows)?)?,
+            _ => states.iter().map(|states| log_odds(&states.logits)).collect::<Result<_>>()?,
+        };
+        let reading = |((row, States { answer, tokens, .. }), log_odds): ((_, States), _)| {
+            let (mut pair, between) = (vec![0.0; answer.len()], form.pair_tokens(row)?);
+            for token in tokens.into_iter().take(between.end).skip(between.start) {
+                pair.iter_mut().zip(unit(token)).for_each(|(sum, value)| *sum += value);
+            }
+            Ok(Reading { log_odds, states: [unit(answer), unit(pair)] })
+        };
+        rows.iter().zip(states).zip(log_odds).map(reading).collect()
+    }
+
+    pub fn tokenizer(&self) -> &Tokenizer {
+        self.model.tokenizer()
     }
 
     pub fn directions(&self, instances: &[&Instance]) -> Result<Vec<Direction>> {
@@ -171,17 +240,16 @@ impl LanguageModel {
                 pieces.chunks(2).map(|words| words.iter().map(|word| word.iter().sum()).collect()).collect()
             }
         };
-        let log_odds = |scores: Vec<f32>| match scores[..] {
-            [first, second] if (first - second).is_finite() => Ok(f64::from(first - second)),
-            _ => {
-                Err(Error::Setting("the model gives no usable scores; train again with a lower --learning-rate".into()))
-            }
-        };
-        scores.into_iter().map(log_odds).collect()
+        scores.iter().map(|scores| log_odds(scores)).collect()
     }
 
     pub fn prompt(&self, instance: &Instance) -> Result<String> {
         self.forms.causality.text(instance)
+    }
+
+    /// As [`warning`](Self::warning), and counts from zero again.
+    pub fn take_warning(&self) -> Option<String> {
+        std::mem::take(&mut *self.cut.lock().expect("counting doesn't panic")).warning(CUT)
     }
 
     pub fn warning(&self) -> Option<String> {

@@ -4,8 +4,12 @@ mod blend;
 mod calibration;
 mod held_out;
 mod language_model;
+mod linear;
+mod logistic;
 mod peers;
+mod probe;
 mod served;
+mod stance;
 mod store;
 mod tfidf;
 mod voice;
@@ -18,16 +22,17 @@ use sha2::{Digest, Sha256};
 
 use crate::data::require_both_classes;
 use crate::event::Observer;
-use crate::{Direction, Error, Event, Instance, Method, Preset, Result, Settings, Share, sampling};
+use crate::{Direction, Event, Instance, Method, Preset, Result, Settings, Share, sampling};
 use blend::Blend;
 use calibration::Calibration;
 pub use held_out::HeldOut;
 use language_model::LanguageModel;
 pub(crate) use peers::carries_list_on;
+use probe::Probe;
 use served::Served;
+pub(crate) use stance::{Stance, stance};
 use store::{Learned, Record};
 use tfidf::TfIdf;
-pub(crate) use voice::is_causal_verb;
 
 /// Judges pairs. The instances that it is given should already have their [context](crate::Knowledge).
 pub struct Classifier {
@@ -123,11 +128,6 @@ impl Classifier {
             record
         };
         let learned = match settings.method {
-            Method::Blend | Method::Prompt | Method::FineTune if Server::is_named_by(settings.model()) => {
-                return Err(Error::Setting(
-                    "a model on a server can't be tuned; use --method in-context or zero-shot".into(),
-                ));
-            }
             Method::Blend | Method::Prompt | Method::FineTune => {
                 let (model, direction) = LanguageModel::train(settings, rows, folder, device, observer)?;
                 let scorer = Scorer::LanguageModel(Box::new(model));
@@ -138,10 +138,23 @@ impl Classifier {
                 });
             }
             Method::InContext => Learned::Demonstrations(sampling::alternate_classes(rows, settings.seed)),
-            Method::ZeroShot => Learned::Nothing,
+            Method::Auto | Method::Probe | Method::ZeroShot => Learned::Nothing,
             Method::TfIdf => Learned::TfIdf(TfIdf::fit(rows)),
         };
         Self::from_record(record(learned), None, device, observer)
+    }
+
+    /// Puts a probe on the untrained model. Gives each row's evidence when it was left out, if there were enough.
+    fn fit_probe(&mut self, rows: &[Instance], observer: Observer) -> Result<Option<Vec<f64>>> {
+        let Scorer::LanguageModel(model) = &self.scorer else { return Ok(None) };
+        let (probe, held_out) = Probe::fit(model, rows, self.record.settings.seed, observer)?;
+        model.take_warning().inspect(|warning| observer(Event::Warning(warning)));
+        self.record.learned = Learned::Probe(probe);
+        Ok(held_out)
+    }
+
+    fn probe(&self) -> Option<&Probe> {
+        if let Learned::Probe(probe) = &self.record.learned { Some(probe) } else { None }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -177,6 +190,7 @@ impl Classifier {
     /// Whether directions were in its training rows. If not, a prompted model is asked for them untrained.
     pub fn learned_direction(&self) -> bool {
         matches!(self.record.learned, Learned::Weights { direction: true })
+            || self.probe().is_some_and(Probe::learned_direction)
     }
 
     /// Judges pairs that come from text where `share` of all pairs are causal.
@@ -207,6 +221,9 @@ impl Classifier {
     /// Before calibration.
     fn scorer_evidence(&self, instances: &[Instance], observer: Observer) -> Result<Vec<f64>> {
         let log_odds = match &self.scorer {
+            Scorer::LanguageModel(model) if let Some(probe) = self.probe() => {
+                probe.evidence(model, instances, observer)?
+            }
             Scorer::LanguageModel(model) => model.log_odds(instances, observer)?,
             Scorer::Served(model) => model.log_odds(instances, observer)?,
             Scorer::TfIdf(model) => {
@@ -222,6 +239,7 @@ impl Classifier {
     /// One for each instance, or none at all if the method has no way to tell.
     pub(crate) fn directions(&self, instances: &[&Instance]) -> Result<Vec<Direction>> {
         let ask = |instances: &[&Instance]| match &self.scorer {
+            Scorer::LanguageModel(model) if let Some(probe) = self.probe() => probe.directions(model, instances),
             Scorer::LanguageModel(model) => model.directions(instances),
             Scorer::Served(model) => model.directions(instances),
             Scorer::TfIdf(_) => Ok(Vec::new()),
@@ -249,6 +267,9 @@ impl Classifier {
     pub fn prompt(&self, instance: &Instance) -> Result<Option<String>> {
         match &self.scorer {
             _ if self.record.blend.settled(instance).is_some() => Ok(None),
+            Scorer::LanguageModel(model) if let Some(probe) = self.probe() => {
+                model.prompt(&probe.shown(instance)).map(Some)
+            }
             Scorer::LanguageModel(model) => model.prompt(instance).map(Some),
             Scorer::Served(model) => Ok(Some(model.prompt(instance))),
             Scorer::TfIdf(_) => Ok(None),

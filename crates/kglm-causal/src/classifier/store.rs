@@ -7,10 +7,10 @@ use kglm_files::Error;
 use kglm_graph::Sources;
 use serde::{Deserialize, Serialize};
 
-use super::{Blend, Calibration, HeldOut, TfIdf};
+use super::{Blend, Calibration, HeldOut, Probe, TfIdf};
 use crate::{Instance, Method, Result, Settings, Share};
 
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Record {
@@ -35,6 +35,7 @@ pub(super) enum Learned {
     },
     Demonstrations(Vec<Instance>),
     TfIdf(TfIdf),
+    Probe(Probe),
 }
 
 impl Learned {

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::logistic::{Case, regress};
 use crate::Instance;
-use crate::share::sigmoid;
 
 /// The L2 penalty on the summed loss; scikit-learn's `C` is its inverse.
 const PENALTY: f64 = 0.1;
-const STEPS: usize = 500;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct TfIdf {
@@ -25,8 +24,12 @@ impl TfIdf {
         documents.iter().flat_map(BTreeMap::keys).for_each(|term| *frequencies.entry(term).or_default() += 1);
         let idf = |frequency: usize| 1.0 + ((1 + rows.len()) as f64 / (1 + frequency) as f64).ln();
         let terms: BTreeMap<_, _> = frequencies.iter().enumerate().map(|(at, (&t, &f))| (t, (idf(f), at))).collect();
-        let vectors: Vec<_> = documents.iter().map(|counts| vector(counts, |term| terms.get(term).copied())).collect();
-        let weights = regress(&vectors, rows, terms.len());
+        let case = |(counts, row): (_, &Instance)| Case {
+            vector: vector(counts, |term| terms.get(term).copied()),
+            offset: 0.0,
+            label: row.is_causal(),
+        };
+        let weights = regress(&documents.iter().zip(rows).map(case).collect::<Vec<_>>(), terms.len(), PENALTY);
         Self {
             bias: weights[terms.len()],
             terms: terms.into_iter().map(|(term, (idf, at))| (term.to_owned(), [idf, weights[at]])).collect(),
@@ -60,43 +63,4 @@ fn vector<K>(counts: &BTreeMap<String, usize>, known: impl Fn(&str) -> Option<(f
     let values: Vec<_> = counts.iter().filter_map(weigh).collect();
     let length = values.iter().map(|(_, value)| value * value).sum::<f64>().sqrt();
     values.into_iter().map(|(key, value)| (key, value / length)).collect()
-}
-
-/// Nesterov's accelerated descent. Gives `terms` weights and then the bias.
-fn regress(vectors: &[Vec<(usize, f64)>], rows: &[Instance], terms: usize) -> Vec<f64> {
-    // A unit vector and the bias bend each row's loss by at most a half.
-    let rate = 1.0 / (0.5 * rows.len() as f64 + PENALTY);
-    let mut weights = vec![0.0; terms + 1];
-    let mut ahead = weights.clone();
-    for step in 0..STEPS {
-        let mut gradient: Vec<f64> = ahead[..terms].iter().map(|weight| PENALTY * weight).chain([0.0]).collect();
-        for (vector, row) in vectors.iter().zip(rows) {
-            let features = || vector.iter().copied().chain([(terms, 1.0)]);
-            let error = sigmoid(features().map(|(at, value)| ahead[at] * value).sum()) - f64::from(row.is_causal());
-            features().for_each(|(at, value)| gradient[at] += error * value);
-        }
-        let momentum = step as f64 / (step + 3) as f64;
-        for ((weight, ahead), gradient) in weights.iter_mut().zip(&mut ahead).zip(gradient) {
-            let next = *ahead - rate * gradient;
-            (*weight, *ahead) = (next, next + momentum * (next - *weight));
-        }
-    }
-    weights
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn regression_agrees_with_scikit_learn() {
-        let row = |label| Instance { label: Some(label), ..Instance::new("a b", [Some("a"), Some("b")]).unwrap() };
-        let vectors =
-            [vec![(0, 1.0)], vec![(0, 0.6), (1, 0.8)], vec![(1, 1.0)], vec![(0, 0.8), (1, 0.6)], vec![(1, 1.0)]];
-        let weights = regress(&vectors, &[true, true, false, false, false].map(row), 2);
-        // LogisticRegression(C=10, tol=1e-12)
-        for (weight, expected) in weights.iter().zip([1.6491, -1.3219, -0.3967]) {
-            assert!((weight - expected).abs() < 1e-3, "{weights:?}");
-        }
-    }
 }

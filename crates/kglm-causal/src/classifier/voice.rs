@@ -15,19 +15,18 @@ const BACKWARD: [&str; 8] =
 /// Over a longer stretch the words may be about something else.
 const MAX_WORDS: usize = 8;
 
-pub(crate) fn is_causal_verb(word: &str) -> bool {
+pub(super) fn is_causal_verb(word: &str) -> bool {
     VERBS.iter().any(|stem| word.strip_prefix(stem).is_some_and(|rest| VERB_ENDINGS.contains(&rest)))
 }
 
 pub(super) fn stated_direction(instance: &Instance) -> Option<Direction> {
-    let [a, b] = instance.entities.each_ref().map(|entity| &entity.span);
     let between = instance.between().to_lowercase();
     let words: Vec<&str> = between.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect();
     let between = format!(" {} ", words.join(" "));
     let is_active = |at: usize| is_causal_verb(words[at]) && !words[at + 1..].iter().take(2).any(|next| *next == "by");
     let forward = (0..words.len()).any(is_active) || FORWARD.iter().any(|cue| between.contains(cue));
     let backward = BACKWARD.iter().any(|cue| between.contains(cue));
-    (words.len() <= MAX_WORDS && forward != backward).then_some(if forward == (a.start < b.start) {
+    (words.len() <= MAX_WORDS && forward != backward).then_some(if forward == instance.is_in_order() {
         Direction::Forward
     } else {
         Direction::Backward

@@ -11,7 +11,6 @@ mod mentions;
 mod reading;
 mod review;
 mod sentences;
-mod stance;
 mod truth;
 mod variables;
 

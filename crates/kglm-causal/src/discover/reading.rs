@@ -7,9 +7,8 @@ use super::edges::{Evidence, Ledger};
 use super::journal::{Journal, Key};
 use super::mentions::{Abbreviations, Finder, Mention};
 use super::review::{Doubts, pair_key};
-use super::stance::{Stance, stance};
 use super::{Citation, Counts, Discovery, Document, sentences};
-use crate::classifier::carries_list_on;
+use crate::classifier::{Stance, carries_list_on, stance};
 use crate::event::Observer;
 use crate::{Direction, Entity, Event, Instance, Judgement, Knowledge, Result};
 

@@ -41,6 +41,13 @@ pub(super) fn excerpt(instance: &Instance, reach: usize, markers: Markers) -> St
     }
 }
 
+/// How many bytes of the [`excerpt`] come before the pair, and how many after it.
+pub(super) fn margins(instance: &Instance, reach: usize) -> [usize; 2] {
+    let [a, b] = instance.entities.each_ref().map(|entity| &entity.span);
+    let [wide_a, wide_b] = [a, b].map(|span| widen(&instance.text, span, reach));
+    [a.start.min(b.start) - wide_a.start.min(wide_b.start), wide_a.end.max(wide_b.end) - a.end.max(b.end)]
+}
+
 fn widen(text: &str, span: &Range<usize>, reach: usize) -> Range<usize> {
     let bytes = text.as_bytes();
     let start = (span.start.saturating_sub(reach)..span.start).find(|&at| at == 0 || bytes[at - 1] == b' ');

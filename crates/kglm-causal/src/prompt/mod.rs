@@ -4,6 +4,8 @@ mod chat;
 mod excerpt;
 mod template;
 
+use std::ops::Range;
+
 use kglm_lm::{Family, Model, Tokenizer};
 
 use crate::{Error, Instance, Result, Settings};
@@ -73,6 +75,15 @@ pub(crate) struct Prompt {
     pub is_cut: bool,
 }
 
+/// A form with an instance in it.
+struct Filled {
+    /// The text on each side of the gap.
+    sides: [String; 2],
+    /// How much of the sentence is kept around each entity.
+    reach: usize,
+    is_cut: bool,
+}
+
 impl Form {
     /// Asks whether the pair is causal.
     pub fn causality(model: &Model, settings: &Settings) -> Result<Self> {
@@ -82,7 +93,7 @@ impl Form {
 
     /// Asks whether the first-named entity is the cause.
     pub fn direction(model: &Model, settings: &Settings) -> Result<Self> {
-        let asks = settings.template(model.family()) == Template::CausedBy;
+        let asks = matches!(settings.template(model.family()), Template::CausedBy | Template::Conclusion);
         let (template, words) = if asks { DIRECTION_QUESTION } else { DIRECTION };
         Self::with_gap(model, settings, template, words.map(String::from))
     }
@@ -134,7 +145,7 @@ impl Form {
         let mut tokens = Vec::new();
         let mut shown = 0;
         for example in examples {
-            let [before, after] = self.fit(example, false)?.0;
+            let [before, after] = self.fit(example, false)?.sides;
             let word = &self.words[usize::from(!example.is_causal())];
             let solved = self.tokenizer.encode(&format!("{before}{word}{after}\n\n"))?;
             if tokens.len() + solved.len() > room {
@@ -149,16 +160,34 @@ impl Form {
 
     /// The prompt as text, with a blank for its gap.
     pub fn text(&self, instance: &Instance) -> Result<String> {
-        let [before, after] = self.fit(instance, false)?.0;
+        let [before, after] = self.fit(instance, false)?.sides;
         Ok(if self.after.is_some() { format!("{before}___{after}") } else { before })
     }
 
     /// `swapped` names the second entity first.
     pub fn prompt(&self, instance: &Instance, swapped: bool) -> Result<Prompt> {
-        let (sides, is_cut) = self.fit(instance, swapped)?;
+        let Filled { sides, is_cut, .. } = self.fit(instance, swapped)?;
         let tokens = self.tokenizer.wrap(&[self.demonstrations.as_slice(), &self.encode(&sides)?].concat());
         let mask = self.tokenizer.mask().filter(|_| self.has_mask());
         Ok(Prompt { mask: tokens.iter().position(|&token| Some(token) == mask), tokens, is_cut })
+    }
+
+    /// Which of the [prompt](Self::prompt)'s tokens are the pair in its sentence, and the words between the two.
+    pub fn pair_tokens(&self, instance: &Instance) -> Result<Range<usize>> {
+        let Filled { sides: [before, after], reach, .. } = self.fit(instance, false)?;
+        let (text, [head, tail]) = (excerpt::excerpt(instance, reach, self.markers), excerpt::margins(instance, reach));
+        let opening = self.tokenizer.wrap(&[u32::MAX]).iter().take_while(|&&token| token != u32::MAX).count();
+        let mut first = opening + self.demonstrations.len();
+        for side in [before.trim_end_matches(' '), &after] {
+            let tokens = self.tokenizer.encode_with_offsets(side)?;
+            if let Some(at) = side.find(text.trim_end()) {
+                let start = tokens.iter().take_while(|(_, bytes)| bytes.end <= at + head).count();
+                let end = tokens.iter().take_while(|(_, bytes)| bytes.start < at + text.len() - tail).count();
+                return Ok(first + start..first + end.max(start));
+            }
+            first += tokens.len() + 1;
+        }
+        Ok(0..0)
     }
 
     fn has_mask(&self) -> bool {
@@ -175,9 +204,8 @@ impl Form {
         Ok(tokens)
     }
 
-    /// The text on each side of the gap, and whether it was cut: first the context's end, then the text farthest
-    /// from the pair.
-    fn fit(&self, instance: &Instance, swapped: bool) -> Result<([String; 2], bool)> {
+    /// Cuts first the context's end, then the text farthest from the pair.
+    fn fit(&self, instance: &Instance, swapped: bool) -> Result<Filled> {
         let [e1, e2] = [swapped, !swapped].map(|second| instance.entities[usize::from(second)].name.as_str());
         let write = |reach: usize, context_bytes: usize| {
             let text = excerpt::excerpt(instance, reach, self.markers);
@@ -187,15 +215,16 @@ impl Form {
         let fits = |sides: &[String; 2]| Ok(self.tokenizer.wrap(&self.encode(sides)?).len() <= self.max_tokens);
         let (text, context) = (instance.text.len(), instance.context.len());
         let whole = write(text, context);
-        if fits(&whole)? {
-            Ok((whole, false))
+        let (reach, context) = if fits(&whole)? {
+            return Ok(Filled { sides: whole, reach: text, is_cut: false });
         } else if fits(&write(text, 0))? {
-            Ok((write(text, largest(context, |bytes| fits(&write(text, bytes)))?), true))
+            (text, largest(context, |bytes| fits(&write(text, bytes)))?)
         } else if fits(&write(0, 0))? {
-            Ok((write(largest(text, |reach| fits(&write(reach, 0)))?, 0), true))
+            (largest(text, |reach| fits(&write(reach, 0)))?, 0)
         } else {
-            Err(Error::PromptTooLong { place: instance.place.clone(), limit: self.max_tokens })
-        }
+            return Err(Error::PromptTooLong { place: instance.place.clone(), limit: self.max_tokens });
+        };
+        Ok(Filled { sides: write(reach, context), reach, is_cut: true })
     }
 }
 
@@ -213,6 +242,29 @@ fn largest(mut too_much: usize, fits: impl Fn(usize) -> Result<bool>) -> Result<
 mod tests {
     use super::*;
     use crate::Preset;
+
+    #[test]
+    fn the_pair_s_tokens_are_found_on_either_side_of_the_gap_and_in_a_cut_prompt() {
+        let mut row = Instance::new("far off, so far off <e2>b</e2> and <e1>a</e1> in the end.", [None; 2]).unwrap();
+        row.context = "b and a know c.".into();
+        for (model, template) in [
+            ("roberta", "{context} {text} {e2} and {e1} {mask}"),
+            ("roberta", "{e2} and {e1} {mask} {context} {text}"),
+            ("t5", "{context} {text} {mask}"),
+            ("llama", "{context} {text} {mask}"),
+        ] {
+            let folder = format!("{}/../kglm-lm/tests/fixtures/models/{model}", env!("CARGO_MANIFEST_DIR"));
+            let model = Model::load(&folder, &Default::default(), &mut |_| {}).unwrap();
+            for max_tokens in [30, 256] {
+                let settings = Settings { max_tokens, markers: Markers::None, ..Settings::new(Preset::Default, 0) };
+                let form = Form::with_gap(&model, &settings, template, ["yes", "no"].map(String::from)).unwrap();
+                let (prompt, pair) = (form.prompt(&row, false).unwrap(), form.pair_tokens(&row).unwrap());
+                let text = |tokens| model.tokenizer().decode(tokens).unwrap();
+                assert_eq!(text(&prompt.tokens[pair.clone()]).trim(), "b and a", "{template}");
+                assert!(text(&prompt.tokens[..pair.start]).trim_end().ends_with("off"), "{template}");
+            }
+        }
+    }
 
     #[test]
     fn a_long_prompt_loses_its_context_first_and_never_its_pair_or_mask() {

@@ -20,6 +20,8 @@ pub enum Template {
     Question,
     /// A plainer question, which such models answer far better untrained.
     CausedBy,
+    /// The form of question that such models were taught inference with.
+    Conclusion,
     /// Text with `{text}` and one `{mask}`, and any of `{context}`, `{meaning}`, `{e1}` and `{e2}`.
     Custom(String),
 }
@@ -36,6 +38,10 @@ impl Template {
             Self::CausedBy => {
                 "{context} {text} Based on the sentence, is one of \"{e1}\" and \"{e2}\" caused by the other? {mask}"
             }
+            Self::Conclusion => {
+                "{context} {meaning} {text} Based on the sentence above, can we conclude that there is a \
+                 cause-and-effect relationship between \"{e1}\" and \"{e2}\"? Yes or no? {mask}"
+            }
             Self::Custom(text) => text,
         }
     }
@@ -45,7 +51,7 @@ impl Template {
         match self {
             Self::Cloze => Some(["causal", "non-causal"]),
             Self::Generation => Some(["true", "false"]),
-            Self::Question | Self::CausedBy => Some(["yes", "no"]),
+            Self::Question | Self::CausedBy | Self::Conclusion => Some(["yes", "no"]),
             Self::Custom(_) => None,
         }
     }
@@ -60,6 +66,7 @@ impl FromStr for Template {
             "generation" => Self::Generation,
             "question" => Self::Question,
             "caused-by" => Self::CausedBy,
+            "conclusion" => Self::Conclusion,
             _ => Self::Custom(text.to_owned()),
         })
         .and_then(|template| split_at_gap(template.text()).map(drop).and(Ok(template)))
@@ -69,8 +76,8 @@ impl FromStr for Template {
 /// The template before and after its gap.
 pub(super) fn split_at_gap(template: &str) -> Result<[&str; 2]> {
     let invalid = |problem: &str| {
-        let advice = "use cloze, generation, question, caused-by, or text with {text}, {mask} and any of \
-                      {context}, {meaning}, {e1} and {e2}";
+        let advice = "use cloze, generation, question, caused-by, conclusion, or text with {text}, {mask} and any \
+                      of {context}, {meaning}, {e1} and {e2}";
         Error::Setting(format!("the template {problem}; {advice}"))
     };
     let (before, after) = template.split_once(GAP).ok_or_else(|| invalid("has no {mask}"))?;

@@ -8,7 +8,7 @@ use kglm_lm::Device;
 
 use crate::{easy_rows, settings};
 
-fn judge(classifier: &Classifier, rows: &[Instance]) -> Vec<Judgement> {
+pub fn judge(classifier: &Classifier, rows: &[Instance]) -> Vec<Judgement> {
     classifier.judge(rows, classifier.share(), &mut |_| {}).unwrap()
 }
 
@@ -21,7 +21,7 @@ fn from_scratch(method: Method, model: &str) -> Settings {
 }
 
 /// Trains into a folder, and checks that what is loaded from there judges as the trained one does.
-fn train_and_reload(settings: &Settings, rows: &[Instance]) -> Classifier {
+pub fn train_and_reload(settings: &Settings, rows: &[Instance]) -> Classifier {
     let folder = tempfile::tempdir().unwrap();
     let trained =
         Classifier::train_into(folder.path(), &Sources::default(), settings, rows, Device::Cpu, &mut |_| {}).unwrap();
@@ -82,6 +82,25 @@ fn demonstrations_and_adapters_change_the_judgement_and_are_kept() {
     for settings in [short(Method::InContext), tuned(Tuning::Lora), tuned(Tuning::SoftPrompt)] {
         assert_ne!(judge(&train_and_reload(&settings, &rows), &rows), untaught);
     }
+}
+
+#[test]
+fn long_demonstrations_give_way_to_short_ones() {
+    let long = |label| {
+        let sentence = format!("<e1>ant</e1> and <e2>dog</e2> {}", "and more ".repeat(400));
+        let mut row = Instance::new(&sentence, [None; 2]).unwrap();
+        row.label = Some(label);
+        row
+    };
+    let rows: Vec<_> = (0..40).map(|row| long(row % 2 == 0)).chain(easy_rows(0..2)).collect();
+    let settings = Settings {
+        template: Some("{text}? {mask}".parse().unwrap()),
+        label_words: Some(["yes".into(), "no".into()]),
+        max_tokens: 700,
+        ..settings(Method::InContext, "llama")
+    };
+    let judged = |rows| judge(&train_and_reload(&settings, rows), &easy_rows(2..4));
+    assert_eq!(judged(&rows), judged(&rows[40..]));
 }
 
 #[test]

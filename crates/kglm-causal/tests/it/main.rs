@@ -2,6 +2,7 @@ mod data;
 mod documents;
 mod evaluation;
 mod learning;
+mod probing;
 
 use kglm_causal::{Instance, Method, Preset, Settings};
 

@@ -98,7 +98,7 @@ fn eval_compares_contexts_beside_the_baseline() {
 fn mistakes_get_one_clear_message() {
     let sandbox = trained();
     sandbox.write("mine/notes.txt", "keep me");
-    sandbox.write("newer/causal.json", r#"{"version": 3}"#);
+    sandbox.write("newer/causal.json", r#"{"version": 4}"#);
     for (words, message) in [
         ("train --data missing.tsv -o out", "missing.tsv: "),
         ("train --data pairs.tsv -o out", "pairs.tsv, line 2: unknown label \"?\""),

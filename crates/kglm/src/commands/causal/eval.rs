@@ -17,7 +17,7 @@ pub struct Args {
     /// Score on these rows, instead of on folds of the data
     #[arg(long, value_name = "FILE")]
     test: Option<PathBuf>,
-    /// The methods to compare, with commas between: blend, prompt, fine-tune, in-context, zero-shot, tf-idf [default: blend]
+    /// The methods to compare, with commas between: probe, blend, prompt, fine-tune, in-context, zero-shot, tf-idf [default: as in `causal train`]
     #[arg(long, value_delimiter = ',')]
     method: Vec<Method>,
     /// The contexts to compare, with commas between: none, given, neighbors, common-neighbors, metapaths, or several

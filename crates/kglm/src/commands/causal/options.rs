@@ -13,13 +13,13 @@ pub struct PromptArgs {
     /// What "causal" means in your data, such as "one drug changes the other's effect"
     #[arg(long, value_name = "PHRASE")]
     meaning: Option<String>,
-    /// cloze, generation, question, caused-by, or your own text with {text}, {mask} and any of {context}, {meaning}, {e1}, {e2}
+    /// cloze, generation, question, caused-by, conclusion, or your own text with {text}, {mask} and any of {context}, {meaning}, {e1}, {e2}
     #[arg(long, hide_short_help = true)]
     template: Option<Template>,
     /// The words that fill {mask} for a causal pair and for another
     #[arg(long, value_name = "CAUSAL,OTHER", value_parser = two_words, hide_short_help = true)]
     label_words: Option<[String; 2]>,
-    /// How the pair is marked in the text: tags, brackets or none [default: brackets; tags in the paper's preset]
+    /// How the pair is marked in the text: tags, brackets or none [default: brackets, which probe leaves out; tags in the paper's preset]
     #[arg(long, hide_short_help = true)]
     markers: Option<Markers>,
     /// The longest prompt; past it the context is cut, then the text farthest from the pair [default: 256]
@@ -95,7 +95,7 @@ pub struct TrainingArgs {
     /// Batches in a step [default: 1]
     #[arg(long, value_name = "N", hide_short_help = true)]
     accumulation: Option<NonZeroUsize>,
-    /// Fit probabilities to held-out training rows, which doubles the time [default: true up to 500 rows]
+    /// Fit probabilities to held-out training rows, which doubles a tuning's time [default: true up to 500 rows]
     #[arg(long, value_name = "BOOL", hide_short_help = true)]
     calibrate: Option<bool>,
 }

@@ -18,7 +18,7 @@ pub struct Args {
     /// The folder to write the classifier to
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// blend, prompt, fine-tune, in-context, zero-shot or tf-idf [default: blend]
+    /// probe, blend, prompt, fine-tune, in-context, zero-shot or tf-idf [default: probe; blend with over 500 rows or an option for tuning]
     #[arg(long)]
     method: Option<Method>,
     /// The context: neighbors, common-neighbors, metapaths, several joined by +, or none [default: common-neighbors]

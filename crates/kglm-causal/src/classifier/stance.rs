@@ -1,7 +1,7 @@
 //! Whether a sentence asserts a relation, denies it, or only asks about it. Small models can't tell these apart.
 
+use super::voice::is_causal_verb;
 use crate::Instance;
-use crate::classifier::is_causal_verb;
 
 const NEGATORS: &[&str] = &[
     "no",
@@ -45,13 +45,13 @@ const FINDINGS: &[&str] = &["found", "showed", "show", "confirmed", "confirm", "
 const REACH: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Stance {
+pub(crate) enum Stance {
     Asserts,
     Denies,
     Asks,
 }
 
-pub(super) fn stance(instance: &Instance) -> Stance {
+pub(crate) fn stance(instance: &Instance) -> Stance {
     let [a, b] = instance.entities.each_ref().map(|entity| &entity.span);
     let (first, second) = if a.start <= b.start { (a, b) } else { (b, a) };
     let text = instance.text();
