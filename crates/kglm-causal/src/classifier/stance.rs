@@ -20,6 +20,8 @@ const NEGATORS: &[&str] = &[
     "fails",
     "failed",
 ];
+/// These deny in "failed to" and "false that", but not in "a failed brake" or "a false alarm".
+const ADJECTIVES: &[&str] = &["failed", "false"];
 /// "Should not be taken with" warns of an effect.
 const WARNINGS: &[&str] = &["should", "must"];
 const NOT_DENIALS: &[&str] = &["only", "just", "recommended", "surprisingly", "uncommon", "doubt"];
@@ -134,7 +136,9 @@ fn denies(words: &[String]) -> bool {
         at.and_then(|at| words.get(at)).is_some_and(|word| list.contains(&word.as_str()))
     };
     (0..words.len()).any(|at| {
-        is_among(Some(at), NEGATORS) && !is_among(at.checked_sub(1), WARNINGS) && !is_among(Some(at + 1), NOT_DENIALS)
+        let is_adjective = is_among(Some(at), ADJECTIVES) && !is_among(Some(at + 1), &["to", "that"]);
+        let is_excused = is_among(at.checked_sub(1), WARNINGS) || is_among(Some(at + 1), NOT_DENIALS);
+        is_among(Some(at), NEGATORS) && !is_adjective && !is_excused
     })
 }
 
@@ -183,6 +187,8 @@ mod tests {
                     "X does not cause rust but causes Y.",
                     "X, which is not rare, causes Y.",
                     "X not only causes Y.",
+                    "The failed X caused Y.",
+                    "X causes false Y.",
                     "X should not be used with Y.",
                     "We asked whether it matters and found that X causes Y.",
                     "Salt does not matter; X causes Y.",
