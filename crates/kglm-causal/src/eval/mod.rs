@@ -67,8 +67,9 @@ impl Evaluation {
         test.map(require_both_classes).transpose()?;
         let rows = [data, test.unwrap_or_default()].concat();
         let splits = self.splits(&rows, data.len(), observer)?;
-        let most_rows = splits.iter().map(|split| split.training.len()).max().unwrap_or(0);
-        let candidates: Vec<_> = candidates.iter().map(|settings| settings.for_rows(most_rows)).collect();
+        // The method is the one that training on this data would choose, though a fold has fewer rows.
+        let trained_on = self.shots.map_or(data.len(), |shots| sampling::take_shots(data, shots, 0).len());
+        let candidates: Vec<_> = candidates.iter().map(|settings| settings.for_rows(trained_on)).collect();
         let sources: Vec<_> =
             candidates.iter().map(|settings| Knowledge::new(graph, settings)).collect::<Result<_>>()?;
         let journal = self.folder.as_deref().map(Journal::open).transpose()?;

@@ -40,6 +40,17 @@ fn a_context_that_helps_is_seen_to_help() {
 }
 
 #[test]
+fn the_default_is_scored_by_the_method_that_training_would_choose() {
+    let method = |shots| {
+        let (template, label_words) = (Some("{text}? {mask}".parse().unwrap()), Some(["yes".into(), "no".into()]));
+        let candidates = [Settings { template, label_words, ..settings(Method::Auto, "llama") }];
+        let plan = Evaluation { folds: 2, seeds: vec![0], shots, ..plan() };
+        plan.run(&candidates, &easy_rows(0..502), None, None, &mut |_| {}).unwrap().scores()[1].method.unwrap()
+    };
+    assert_eq!([method(None), method(Some(8))], [Method::Blend, Method::Probe]);
+}
+
+#[test]
 fn a_test_sentence_is_never_trained_on() {
     let (_, _, warnings) = run(&plan(), &easy_rows(0..24), Some(&easy_rows(20..30)));
     assert_eq!(warnings[0], "4 training rows share a sentence with the test rows, and are left out");

@@ -25,6 +25,18 @@ fn probabilities(rows: &[Value]) -> Vec<f64> {
 }
 
 #[test]
+fn brackets_that_a_probe_leaves_out_are_warned_of() {
+    for command in ["train -o model", "eval --seeds 1 --folds 2"] {
+        let warns = |more: &str| {
+            let run =
+                causal(&Sandbox::new(), &format!("{command} --data demo {more}--model"), &[&tiny_model("roberta")]);
+            run.ok().stderr.contains("left the brackets out")
+        };
+        assert_eq!([warns("--markers brackets "), warns("")], [true, false], "{command}");
+    }
+}
+
+#[test]
 fn a_trained_folder_remembers_its_model_and_graph() {
     let sandbox = Sandbox::new();
     sandbox.write("pairs.tsv", PAIRS);

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use kglm_causal::{Contexts, Evaluation, Instance, Method, Score, Settings, Share};
 
-use super::options::{PromptArgs, TrainingArgs};
+use super::options::{BRACKETS_UNUSED, PromptArgs, TrainingArgs};
 use super::reporter::reporter;
 use crate::Globals;
 use crate::graph_args::GraphArgs;
@@ -49,6 +49,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
     let test = args.test.map(|test| super::read_labelled(&[test])).transpose()?;
     let graph = args.graph.open()?;
     let structures = if args.structure.is_empty() { usual_structures(graph.is_some(), &data) } else { args.structure };
+    let asks_for_brackets = args.prompt.asks_for_brackets();
     let shared = args.prompt.apply(args.training.settings(globals.seed));
     let mut candidates = Vec::new();
     for method in if args.method.is_empty() { vec![shared.method] } else { args.method } {
@@ -63,6 +64,9 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
         device: globals.device,
     };
     let report = evaluation.run(&candidates, &data, test.as_deref(), graph.as_ref(), &mut reporter("Evaluating"))?;
+    if asks_for_brackets && report.scores().iter().any(|score| score.method == Some(Method::Probe)) {
+        output::warn(BRACKETS_UNUSED);
+    }
 
     let [precision_at, recall_at] = ["P", "R"].map(|name| format!("{name} at {:.0}%", 100.0 * args.share.get()));
     let columns =

@@ -7,6 +7,9 @@ use kglm_graph::Selection;
 
 use crate::tuning_args::TuningArgs;
 
+pub const BRACKETS_UNUSED: &str =
+    "`probe` left the brackets out; to have markers, give --markers tags or --method blend";
+
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Prompt")]
 pub struct PromptArgs {
@@ -54,6 +57,11 @@ fn wording(text: &str) -> Result<(usize, String), String> {
 }
 
 impl PromptArgs {
+    /// Brackets are the usual markers, which a probe leaves out whether or not they were asked for.
+    pub fn asks_for_brackets(&self) -> bool {
+        self.markers == Some(Markers::Brackets)
+    }
+
     pub fn apply(self, mut settings: Settings) -> Settings {
         (settings.meaning, settings.template, settings.label_words) = (self.meaning, self.template, self.label_words);
         settings.markers = self.markers.unwrap_or(settings.markers);

@@ -4,7 +4,7 @@ use anyhow::Result;
 use kglm_causal::{Classifier, Contexts, Knowledge, Method, Settings, take_shots};
 use serde_json::json;
 
-use super::options::{PromptArgs, TrainingArgs};
+use super::options::{BRACKETS_UNUSED, PromptArgs, TrainingArgs};
 use super::reporter::reporter;
 use crate::Globals;
 use crate::graph_args::GraphArgs;
@@ -42,6 +42,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
     }
     let graph = args.graph.open()?;
     let contexts = args.structure.unwrap_or(Contexts::usual(graph.is_some()));
+    let asks_for_brackets = args.prompt.asks_for_brackets();
     let settings = args.prompt.apply(args.training.settings(globals.seed));
     let settings = Settings { method: args.method.unwrap_or(settings.method), contexts, ..settings };
     let mut knowledge = Knowledge::new(graph.as_ref(), &settings)?;
@@ -50,6 +51,9 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
 
     let (sources, observer) = (args.graph.sources(), &mut reporter("Training"));
     let classifier = Classifier::train_into(&args.output, &sources, &settings, &rows, globals.device, observer)?;
+    if asks_for_brackets && classifier.settings().method == Method::Probe {
+        output::warn(BRACKETS_UNUSED);
+    }
 
     let held_out = classifier.held_out();
     match held_out {
