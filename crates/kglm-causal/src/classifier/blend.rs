@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::peers::are_peers;
 use super::{Calibration, Stance, TfIdf, stance};
+use crate::data::require_both_classes;
 use crate::eval::auroc;
 use crate::{Instance, Method, Preset, Settings, Share, sampling};
 
@@ -43,7 +44,9 @@ impl Blend {
             (Method::Blend, _) => Self::fit(rows, settings.seed),
             (Method::Probe, _) => {
                 let blend = Self::of_peers(rows);
-                Self { denials: weigh_cue(&blend.unsettled(rows), is_denied), ..blend }
+                let blend = Self { denials: weigh_cue(&blend.unsettled(rows), is_denied), ..blend };
+                // The probe learns from the other rows alone, and needs both classes among them.
+                if require_both_classes(&blend.unsettled(rows)).is_ok() { blend } else { Self::default() }
             }
             (Method::ZeroShot, Preset::Default) => Self::of_peers(rows),
             _ => Self::default(),
@@ -90,6 +93,11 @@ impl Blend {
     }
 }
 
+/// Such rows show nothing of the commonest pair in real text: two things that merely share a sentence.
+pub(super) fn lacks_plain_non_causal(rows: &[Instance]) -> bool {
+    rows.iter().all(|row| row.is_causal() || are_peers(row) || is_denied(row))
+}
+
 fn is_denied(instance: &Instance) -> bool {
     stance(instance) == Stance::Denies
 }
@@ -101,8 +109,10 @@ fn weigh_cue(rows: &[Instance], has_cue: fn(&Instance) -> bool) -> Option<[f64; 
         let (all, cued) = (class.clone().count() as f64 + 1.0, class.filter(|row| has_cue(row)).count() as f64);
         [(cued + prior) / all, (all - cued) / all]
     });
-    let evidence = [0, 1].map(|side| (causal[side] / other[side]).ln());
-    (evidence[0] < TELLING).then_some(evidence)
+    let [cued, uncued] = [0, 1].map(|side| (causal[side] / other[side]).ln());
+    // Where causal rows are few, the imaginary ones alone would speak for the cue.
+    let is_uncontested = !rows.iter().any(|row| row.is_causal() && has_cue(row));
+    (cued < TELLING || is_uncontested).then_some([cued.min(TELLING), uncued])
 }
 
 impl Words {
@@ -146,6 +156,12 @@ mod tests {
         let rows: Vec<_> =
             (0..20).map(|n| if n % 2 == 0 { row("or", n, true) } else { row("near", n, false) }).collect();
         assert_eq!(Blend::of_peers(&rows).settled(&listed), None);
+    }
+
+    #[test]
+    fn a_cue_that_no_causal_row_has_holds_however_few_they_are() {
+        let rows: Vec<_> = (0..200).map(|n| row("near", n, n < 4)).collect();
+        assert_eq!(Blend::of_peers(&rows).settled(&row("or", 0, false)), Some(TELLING));
     }
 
     #[test]

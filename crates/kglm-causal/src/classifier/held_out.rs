@@ -5,6 +5,7 @@ use std::path::Path;
 use kglm_lm::{Device, Server};
 use serde::{Deserialize, Serialize};
 
+use super::blend::lacks_plain_non_causal;
 use super::{Calibration, Classifier, Record};
 use crate::data::require_both_classes;
 use crate::eval::auroc;
@@ -40,6 +41,12 @@ impl Classifier {
         {
             let advice = "use --method in-context or zero-shot";
             return Err(Error::Setting(format!("a model on a server can't be tuned; {advice}")));
+        }
+        if lacks_plain_non_causal(rows) {
+            observer(Event::Warning(
+                "every non-causal row is a denial or a list, so unrelated pairs may be flagged; \
+                 add rows where the two merely share a sentence",
+            ));
         }
         let is_wanted = calibrate.unwrap_or(method == Method::Probe || rows.len() <= MOST_ROWS_CALIBRATED_UNASKED);
         let halves = (is_wanted && !matches!(method, Method::ZeroShot | Method::Probe))

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use kglm_causal::{Classifier, Direction, Instance, Method, Settings, Training};
+use kglm_causal::{Classifier, Direction, Event, Instance, Method, Settings, Training};
 use kglm_lm::Device;
 
 use crate::learning::{judge, train_and_reload};
@@ -54,6 +54,19 @@ fn a_denial_is_not_causal_unless_the_rows_say_so() {
         |rows: Vec<_>| judge(&train_and_reload(&probing("t5"), &rows), &[denials(true).next().unwrap()])[0].causal;
     assert!(!is_flagged(easy_rows(10..40)));
     assert!(is_flagged(easy_rows(10..40).into_iter().chain(denials(true)).collect()));
+}
+
+#[test]
+fn rows_that_rules_would_settle_are_read_if_a_class_has_no_others() {
+    let rows = [row("<e1>ant</e1> causes <e2>dog</e2>", true), row("<e1>cat</e1> never causes <e2>hen</e2>", false)];
+    let mut warnings = Vec::new();
+    let classifier = Classifier::train(&probing("t5"), &rows, Device::Cpu, &mut |event| {
+        if let Event::Warning(warning) = event {
+            warnings.push(warning.to_owned());
+        }
+    });
+    assert!(classifier.unwrap().prompt(&rows[1]).unwrap().is_some());
+    assert!(warnings[0].starts_with("every non-causal row is a denial or a list"), "{warnings:?}");
 }
 
 #[test]
